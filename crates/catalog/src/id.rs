@@ -1,0 +1,96 @@
+//! Tool ids. An id depends on its own app and name alone, so no change elsewhere in a catalog can move it.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::limits::ID_CHARS;
+use crate::text::squash;
+
+/// How much of an alias the app may take once the whole does not fit.
+const APP_CHARS: usize = 16;
+
+/// `<app>__<name>`, as spelt by the source. It always resolves, but a model provider may refuse it as a tool name.
+pub fn long_id(app: &str, name: &str) -> String {
+    format!("{app}__{name}")
+}
+
+/// The long id where every provider and client accepts it, otherwise a readable alias that ends in a hash.
+pub fn short_id(app: &str, name: &str) -> String {
+    let long = long_id(app, name);
+    // Without this, app `a__b` with tool `c` and app `a` with tool `b__c` would share an id.
+    let app_ends_clearly = !app.contains("__") && !app.ends_with('_');
+    if app_ends_clearly && is_legal(&long) {
+        return long;
+    }
+
+    let hash = xxh3_64(format!("{app}\0{name}").as_bytes());
+    let mut prefix = legal_words(app);
+    if !prefix.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        prefix.insert_str(0, "app");
+    }
+    let words = legal_words(name);
+    let whole = format!("{prefix}__{words}_{}", base36(hash, 4));
+    if whole.len() <= ID_CHARS && app.is_ascii() && name.is_ascii() {
+        return whole;
+    }
+
+    // Many names may now share what is left, so the hash is longer.
+    let words = match words.split_once('_') {
+        Some((first, rest)) if squash(first) == squash(app) => rest,
+        _ => &words,
+    };
+    prefix.truncate(APP_CHARS);
+    let mut stem = format!("{}__{words}", prefix.trim_end_matches(['_', '-']));
+    stem.truncate(ID_CHARS - 8);
+    format!("{}_{}", stem.trim_end_matches(['_', '-']), base36(hash, 7))
+}
+
+pub(crate) fn is_legal(id: &str) -> bool {
+    id.len() <= ID_CHARS
+        && id.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+fn legal_words(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_")
+}
+
+fn base36(hash: u64, digits: u32) -> String {
+    (0..digits).filter_map(|place| char::from_digit((hash / 36u64.pow(place) % 36) as u32, 36)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_legal_name_is_its_own_id() {
+        assert_eq!(short_id("context7", "resolve-library-id"), "context7__resolve-library-id");
+    }
+
+    #[test]
+    fn names_that_differ_only_in_illegal_characters_get_different_ids() {
+        let ids = ["a.b", "a/b", "a b", "a_b"].map(|name| short_id("app", name));
+        assert_eq!(ids.iter().collect::<std::collections::HashSet<_>>().len(), 4);
+        assert_ne!(short_id("a__b", "c"), short_id("a", "b__c"));
+    }
+
+    /// Users put ids in policies and prompts, so an alias must be the same in every release.
+    #[test]
+    fn aliases_are_stable() {
+        assert_eq!(short_id("example.com", "list/items"), "PIN1");
+        assert_eq!(short_id("shop", "SHOP_LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_BY_DATE_RANGE"), "PIN2");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_id_is_legal(app in ".{1,40}", name in ".{1,120}") {
+            prop_assert!(is_legal(&short_id(&app, &name)));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Input schemas: mended, checked against, and written out for a model.
+
+mod portable;
+mod repair;
+mod signature;
+mod validate;
+
+use serde_json::{Map, Value};
+
+pub use portable::portable;
+pub(crate) use repair::{can_describe_object, nests_deeper_than, repair};
+pub use signature::{Detail, signature, without_noise};
+pub use validate::{Validator, compiles};
+
+const COMPOSITIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
+/// Follows `$ref`s that point into `root`. A reference that leads elsewhere, or in a circle, is left as it is.
+fn dereference<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
+    for _ in 0..8 {
+        let target = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+        match target {
+            Some(target) => schema = target,
+            None => break,
+        }
+    }
+    schema
+}
+
+fn required_names(schema: &Value) -> impl Iterator<Item = &str> {
+    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
+}
+
+fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten()
+}
+
+/// Visits a schema and every schema inside it, but never data such as a `default` or a property's name.
+fn visit_schemas(schema: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
+    match schema {
+        Value::Array(schemas) => schemas.iter_mut().for_each(|schema| visit_schemas(schema, visit)),
+        Value::Object(keywords) => {
+            visit(keywords);
+            for (keyword, value) in keywords {
+                match (keyword.as_str(), value) {
+                    ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
+                        named.values_mut().for_each(|schema| visit_schemas(schema, visit));
+                    }
+                    ("items" | "prefixItems" | "additionalProperties" | "not" | "if" | "then" | "else", inner)
+                    | ("allOf" | "anyOf" | "oneOf", inner) => visit_schemas(inner, visit),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,226 @@
+//! The tools of one source.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::tool::Entry;
+use crate::{Effect, Tool, id, limits, schema, text};
+
+/// Definitions, one JSON object a line, and a table that says where each tool lies among them.
+///
+/// Only the table is serialised. Give a deserialised set its text back with [`ToolSet::attach`].
+#[derive(Default, Serialize, Deserialize)]
+pub struct ToolSet {
+    pub(crate) apps: Vec<AppEntry>,
+    entries: Vec<Entry>,
+    set_aside: Vec<SetAside>,
+    #[serde(skip)]
+    pub(crate) text: Bytes,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AppEntry {
+    pub name: String,
+    pub description: String,
+}
+
+/// Where a tool's app and id come from.
+#[derive(Clone, Copy, Debug)]
+pub enum Naming<'a> {
+    /// Each line has an `app` field.
+    PerLine,
+    /// All the tools belong to this app.
+    App(&'a str),
+    /// All the tools belong to this app, and their ids leave it out.
+    Unprefixed(&'a str),
+}
+
+/// A definition that cannot be used. The others are unaffected.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetAside {
+    /// Counted from 1.
+    pub line: usize,
+    pub reason: String,
+}
+
+impl ToolSet {
+    pub fn parse(text: Bytes, naming: Naming<'_>) -> Self {
+        let heads: Vec<_> =
+            json_lines(&text).into_par_iter().map(|(line, span)| (line, Head::read(&text, span, naming))).collect();
+
+        let mut set = Self { text: text.clone(), ..Self::default() };
+        let mut app_numbers: HashMap<Cow<'_, str>, u32> = HashMap::default();
+        let mut taken_ids: HashSet<Box<str>> = HashSet::default();
+        for (line, head) in heads {
+            let added = head.and_then(|Head { app, mut entry }| {
+                if set.entries.len() == limits::TOOLS_PER_SOURCE {
+                    return Err(format!("the source has more than {} tools; split it", limits::TOOLS_PER_SOURCE));
+                }
+                if !taken_ids.insert(entry.id.clone()) {
+                    return Err(format!("`{}` of `{app}` is defined twice; remove or rename one", entry.name));
+                }
+                entry.app = *app_numbers.entry(app).or_insert_with_key(|name| {
+                    set.apps.push(AppEntry { name: name.to_string(), description: String::new() });
+                    set.apps.len() as u32 - 1
+                });
+                set.entries.push(entry);
+                Ok(())
+            });
+            if let Err(reason) = added {
+                set.set_aside.push(SetAside { line, reason });
+            }
+        }
+        set
+    }
+
+    /// Restores the text that this set was parsed from.
+    pub fn attach(&mut self, text: Bytes) {
+        self.text = text;
+    }
+
+    pub fn describe_apps(&mut self, mut description_of: impl FnMut(&str) -> Option<String>) {
+        for app in &mut self.apps {
+            app.description = description_of(&app.name).unwrap_or_default();
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn tool(&self, position: usize) -> Tool<'_> {
+        Tool { set: self, entry: &self.entries[position] }
+    }
+
+    pub fn tools(&self) -> impl ExactSizeIterator<Item = Tool<'_>> {
+        self.entries.iter().map(|entry| Tool { set: self, entry })
+    }
+
+    pub fn set_aside(&self) -> &[SetAside] {
+        &self.set_aside
+    }
+}
+
+/// The number and place of each line that is neither blank nor a comment.
+pub fn json_lines(text: &[u8]) -> Vec<(usize, Range<usize>)> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text).chain([text.len()]);
+    let lines = (1..).zip(ends.map(|end| std::mem::replace(&mut start, end + 1)..end));
+    lines.filter(|(_, span)| !matches!(text[span.clone()].trim_ascii(), [] | [b'#', ..] | [b'/', b'/', ..])).collect()
+}
+
+/// What the table keeps of one line.
+struct Head<'a> {
+    app: Cow<'a, str>,
+    entry: Entry,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON object")]
+struct Line<'a> {
+    #[serde(default, borrow)]
+    app: Cow<'a, str>,
+    #[serde(default, borrow)]
+    name: Cow<'a, str>,
+    #[serde(rename = "inputSchema", alias = "input_schema", borrow)]
+    input_schema: Option<&'a RawValue>,
+    #[serde(default)]
+    annotations: Value,
+}
+
+impl<'a> Head<'a> {
+    fn read(text: &'a [u8], span: Range<usize>, naming: Naming<'a>) -> Result<Self, String> {
+        const SHAPE: &str = r#"write one tool a line, as {"app", "name", "description", "inputSchema"}"#;
+        let json = &text[span.clone()];
+        if json.len() > limits::DEFINITION_BYTES {
+            return Err(format!("the definition is over the limit of {} MiB", limits::DEFINITION_BYTES >> 20));
+        }
+        let json = std::str::from_utf8(json).map_err(|_| "the line is not UTF-8; save the file as UTF-8")?;
+        if !json.trim_start().starts_with('{') {
+            return Err(format!("the line is not a JSON object; {SHAPE}"));
+        }
+        let line: Line<'a> = serde_json::from_str(json)
+            .map_err(|error| format!("{}; {SHAPE}", error.to_string().replace("line 1 column", "column")))?;
+        let app = match naming {
+            Naming::PerLine => line.app,
+            Naming::App(app) | Naming::Unprefixed(app) => app.into(),
+        };
+        for (field, value) in [("name", &line.name), ("app", &app)] {
+            if value.trim().is_empty() {
+                return Err(format!("the tool has no `{field}`; {SHAPE}"));
+            }
+            if value.len() > limits::NAME_BYTES {
+                return Err(format!("`{field}` is over the limit of {} bytes", limits::NAME_BYTES));
+            }
+        }
+        let name = line.name;
+        let shown = || text::one_line(&name, 80);
+        if schema::nests_deeper_than(json, limits::NESTING) {
+            return Err(format!("`{}` nests deeper than the limit of {} levels", shown(), limits::NESTING));
+        }
+        if line.input_schema.is_some_and(|schema| !schema::can_describe_object(schema)) {
+            return Err(format!("the inputSchema of `{}` does not describe an object, as MCP requires", shown()));
+        }
+        let id = match naming {
+            Naming::Unprefixed(_) if id::is_legal(&name) => name.to_string(),
+            _ => id::short_id(&app, &name),
+        };
+        let effect = Effect::from_annotations(&line.annotations);
+        let entry = Entry { app: 0, name: name.into(), id: id.into(), effect, span, validator: Default::default() };
+        Ok(Self { app, entry })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(lines: &[&str]) -> ToolSet {
+        ToolSet::parse(lines.join("\r\n").into(), Naming::PerLine)
+    }
+
+    #[test]
+    fn a_bad_line_is_set_aside_alone_with_its_number_and_reason() {
+        let deep =
+            format!(r#"{{"app":"a","name":"deep","inputSchema":{{"x":{}{}}}}}"#, "[".repeat(200), "]".repeat(200));
+        let set = parse(&[
+            r#"{"app":"a","name":"good"}"#,
+            "",
+            "# a comment",
+            r#"{"app":"a","name":"cut"#,
+            r#"{"name":"homeless"}"#,
+            r#"{"app":"a","name":"list","inputSchema":{"type":"array"}}"#,
+            r#"{"app":"a","name":"good"}"#,
+            &deep,
+            r#"{"app":"b","name":"also good","description":null}"#,
+        ]);
+        assert_eq!(set.tools().map(Tool::name).collect::<Vec<_>>(), ["good", "also good"]);
+        let expected = [(4, "EOF"), (5, "no `app`"), (6, "not describe an object"), (7, "twice"), (8, "nests deeper")];
+        assert_eq!(set.set_aside().len(), expected.len());
+        for (found, (line, reason)) in set.set_aside().iter().zip(expected) {
+            assert!(found.line == line && found.reason.contains(reason), "{found:?}");
+        }
+    }
+
+    #[test]
+    fn only_an_explicit_hint_makes_a_tool_read_only_or_destructive() {
+        let effect =
+            |hints: &str| parse(&[&format!(r#"{{"app":"a","name":"t","annotations":{hints}}}"#)]).tool(0).effect();
+        assert_eq!(effect(r#"{"readOnlyHint":true}"#), Effect::ReadOnly);
+        assert_eq!(effect(r#"{"readOnlyHint":false}"#), Effect::Writes);
+        assert_eq!(effect(r#"{"destructiveHint":true}"#), Effect::Destructive);
+        assert_eq!(effect(r#"{"readOnlyHint":"yes"}"#), Effect::Unhinted);
+        assert_eq!(effect("null"), Effect::Unhinted);
+    }
+}

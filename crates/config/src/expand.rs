@@ -1,0 +1,129 @@
+//! Variables in config values: `${NAME}`, `${NAME:-default}`, and the forms that editors add.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::Secrets;
+
+/// What a config's meaning depends on, besides its text.
+#[derive(Clone, Default)]
+pub struct Environment {
+    pub variables: HashMap<String, String>,
+    pub home: PathBuf,
+    pub working_folder: PathBuf,
+}
+
+impl Environment {
+    pub fn current() -> Self {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        Self {
+            variables: std::env::vars_os().filter_map(text).collect(),
+            home: dirs::home_dir().unwrap_or_default(),
+            working_folder: std::env::current_dir().unwrap_or_default(),
+        }
+    }
+
+    /// A path as written in a file that lies in `folder`.
+    pub(crate) fn path(&self, written: &str, folder: &Path) -> PathBuf {
+        match Path::new(written).strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => folder.join(written),
+        }
+    }
+}
+
+/// Expands the values of one entry.
+pub(crate) struct Expander<'a> {
+    pub environment: &'a Environment,
+    /// The file that the entry is in.
+    pub file: &'a Path,
+    /// Clients start a server despite an unset variable, so their files must still work.
+    pub is_lenient: bool,
+    pub unset: Vec<String>,
+    pub secrets: Secrets,
+}
+
+impl Expander<'_> {
+    pub fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(Path::new(""))
+    }
+
+    /// What a variable gives is never expanded again.
+    pub fn expand(&mut self, written: &str) -> Result<String, String> {
+        let mut text = String::new();
+        let mut rest = written;
+        while let Some((before, after)) = rest.split_once("${") {
+            match (before.strip_suffix('$'), after.split_once('}')) {
+                (None, Some((reference, after))) => {
+                    text += before;
+                    text += &self.value(reference)?;
+                    rest = after;
+                }
+                (escaped, _) => {
+                    text += escaped.unwrap_or(before);
+                    text += "${";
+                    rest = after;
+                }
+            }
+        }
+        Ok(text + rest)
+    }
+
+    fn value(&mut self, reference: &str) -> Result<String, String> {
+        let (name, default) =
+            reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+        let shown = |path: &Path| Ok(path.display().to_string());
+        let (kind, argument) = name.split_once(':').unwrap_or(("", name));
+        let variable = match (kind, argument) {
+            ("", "userHome") => return shown(&self.environment.home),
+            ("", "configFolder") => return shown(self.folder()),
+            ("", "workspaceFolder" | "workspaceRoot") => return shown(self.workspace()),
+            ("", "workspaceFolderBasename") => {
+                return shown(Path::new(self.workspace().file_name().unwrap_or_default()));
+            }
+            ("", "pathSeparator" | "/") => return Ok(std::path::MAIN_SEPARATOR.into()),
+            ("file", path) => {
+                let text =
+                    crate::read_text(&self.environment.path(path, self.folder())).map_err(|error| error.to_string())?;
+                self.secrets.add(&text);
+                return Ok(text.trim().to_owned());
+            }
+            ("input", id) => {
+                format!("TOOLCRIB_INPUT_{}", id.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+            }
+            ("" | "env", name) => name.to_owned(),
+            _ if self.is_lenient => return Ok(format!("${{{reference}}}")),
+            _ => return Err(format!("`${{{kind}:…}}` is not a kind of variable; write `$${{` for a literal `${{`")),
+        };
+        match (
+            self.environment.variables.get(&variable).filter(|value| default.is_none() || !value.is_empty()),
+            default,
+        ) {
+            (Some(value), _) => {
+                self.secrets.add_named(if kind == "input" { "SECRET" } else { &variable }, value);
+                Ok(value.clone())
+            }
+            (None, Some(default)) => Ok(default.to_owned()),
+            (None, None) if kind == "input" => {
+                Err(format!("it needs the input `{argument}`, which only its editor can ask for; set {variable}"))
+            }
+            (None, None) if !self.is_lenient => {
+                Err(format!("the variable {variable} is not set; set it, or write `${{{variable}:-default}}`"))
+            }
+            (None, None) => {
+                self.unset.push(variable);
+                // Editors put nothing in its place. Claude Code leaves the reference, which a shell may still expand.
+                Ok(if kind == "env" { String::new() } else { format!("${{{reference}}}") })
+            }
+        }
+    }
+
+    /// The project that an editor's file belongs to, or else the working folder.
+    fn workspace(&self) -> &Path {
+        let is_in_editor_folder = [".vscode", ".cursor", ".zed"].iter().any(|name| self.folder().ends_with(name));
+        let project = self.folder().parent().filter(|project| is_in_editor_folder && *project != self.environment.home);
+        project.unwrap_or(&self.environment.working_folder)
+    }
+}

@@ -1,0 +1,113 @@
+//! From a file to a [`Config`].
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::clients::{self, ClientFile};
+use crate::{
+    Config, ConfigError, Entry, Environment, Http, Policy, Results, Search, Server, SkipReason, Skipped, Tools,
+    read_text,
+};
+
+/// The shape of `toolcrib.toml`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct OwnFile {
+    /// Client files whose servers are taken as they are.
+    import: Vec<String>,
+    catalogs: Vec<String>,
+    servers: IndexMap<String, Entry>,
+    tools: Tools,
+    policy: Policy,
+    search: Search,
+    results: Results,
+    http: Http,
+}
+
+/// An entry, or why it is no use, and where it was written.
+struct Written {
+    entry: Result<Entry, String>,
+    file: PathBuf,
+    is_from_client: bool,
+}
+
+/// The entries under `[servers]` in the text of a `toolcrib.toml`, as they are written.
+pub fn own_entries(path: &Path, text: &str) -> Result<IndexMap<String, Entry>, ConfigError> {
+    Ok(parse_own(path, text)?.servers)
+}
+
+fn parse_own(path: &Path, text: &str) -> Result<OwnFile, ConfigError> {
+    toml::from_str(text).map_err(|error| ConfigError::from_toml(path, text, &error))
+}
+
+pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, ConfigError> {
+    let path = &environment.working_folder.join(path);
+    let folder = path.parent().unwrap_or(path);
+    let text = read_text(path)?;
+    let mut files = vec![path.clone()];
+    let mut written = IndexMap::new();
+    let mut add_client_file = |file: ClientFile| {
+        let entries = file.entries.into_iter();
+        written.extend(
+            entries.map(|(name, entry)| (name, Written { entry, file: file.path.clone(), is_from_client: true })),
+        );
+    };
+
+    let mut own = OwnFile::default();
+    if clients::is_client_file(path, &text) {
+        let file = ClientFile::parse(path, &text, environment)?;
+        if !file.has_servers_key {
+            let keys = clients::SERVER_KEYS.map(|key| format!("`{key}`")).join(", ");
+            return Err(ConfigError::new(path, format!("it names no MCP servers; they go under one of {keys}")));
+        }
+        add_client_file(file);
+    } else {
+        own = parse_own(path, &text)?;
+    }
+    for import in &own.import {
+        let import = environment.path(import, folder);
+        add_client_file(ClientFile::parse(&import, &read_text(&import)?, environment)?);
+        files.push(import);
+    }
+    for (name, entry) in own.servers {
+        match written.get_mut(&name) {
+            // An entry that does not say how to start the server adds settings to the imported one.
+            Some(Written { entry: imported, .. }) if entry.command.is_none() && entry.url.is_none() => {
+                *imported = imported.as_ref().map(|imported| entry.over(imported)).map_err(String::clone);
+            }
+            _ => drop(written.insert(name, Written { entry: Ok(entry), file: path.clone(), is_from_client: false })),
+        }
+    }
+
+    let OwnFile { catalogs, tools, policy, mut search, results, http, .. } = own;
+    if let Some(encoder) = &mut search.encoder
+        && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
+    {
+        *encoder = environment.path(encoder, folder).display().to_string();
+    }
+    let catalogs = catalogs.iter().map(|catalog| environment.path(catalog, folder)).collect();
+    let mut config = Config { files, catalogs, tools, policy, search, results, http, ..Config::default() };
+    for (name, Written { entry, file, is_from_client }) in written {
+        match entry
+            .map_err(SkipReason::Broken)
+            .and_then(|entry| Server::resolve(&name, &entry, &file, is_from_client, environment))
+        {
+            Ok((server, unset)) => {
+                let warning = |variable| {
+                    format!("server `{name}` in {} uses the variable {variable}, which is not set", file.display())
+                };
+                config.warnings.extend(unset.iter().map(warning));
+                config.servers.push(server);
+            }
+            Err(reason) => {
+                if matches!(reason, SkipReason::Broken(_)) {
+                    config.warnings.push(format!("server `{name}` in {} is skipped: {reason}", file.display()));
+                }
+                config.skipped.push(Skipped { name, reason });
+            }
+        }
+    }
+    Ok(config)
+}

@@ -1,0 +1,60 @@
+//! Reads `toolcrib.toml`, or an MCP client's own config file, into settings that are ready to use.
+//!
+//! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
+
+pub mod clients;
+mod entry;
+mod error;
+mod expand;
+mod file;
+mod paths;
+mod patterns;
+mod secrets;
+mod server;
+mod settings;
+
+use std::path::{Path, PathBuf};
+
+pub use entry::{Entry, Span, Transport};
+pub use error::ConfigError;
+pub use expand::Environment;
+pub use file::own_entries;
+pub use paths::Folders;
+pub use patterns::Patterns;
+pub use secrets::Secrets;
+pub use server::{Endpoint, Launch, Program, Server, SkipReason, Skipped};
+pub use settings::{Http, Mode, Policy, RankerChoice, Results, Search, Tools, Verdict};
+
+/// Everything that toolcrib runs on.
+#[derive(Clone, Default, PartialEq)]
+pub struct Config {
+    /// The file that this was read from, then those that it imports.
+    pub files: Vec<PathBuf>,
+    /// In the order of the file.
+    pub servers: Vec<Server>,
+    pub skipped: Vec<Skipped>,
+    pub warnings: Vec<String>,
+    pub catalogs: Vec<PathBuf>,
+    pub tools: Tools,
+    pub policy: Policy,
+    pub search: Search,
+    pub results: Results,
+    pub http: Http,
+}
+
+impl Config {
+    pub fn load(path: &Path, environment: &Environment) -> Result<Self, ConfigError> {
+        file::load(path, environment)
+    }
+}
+
+/// A file's text, whichever Unicode encoding its byte order mark names.
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    let bytes = std::fs::read(path).map_err(|error| ConfigError::unreadable(path, &error))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, ..) => {
+            Err(ConfigError::at(path, &text, text.find('\u{FFFD}'), "this is not UTF-8; save the file as UTF-8"))
+        }
+    }
+}

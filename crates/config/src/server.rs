@@ -1,0 +1,249 @@
+//! A server that is ready to start: its variables expanded and its defaults filled in.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::expand::Expander;
+use crate::{Entry, Environment, Patterns, Secrets, Transport};
+
+/// Has no `Debug`, since it holds secrets.
+#[derive(Clone, PartialEq)]
+pub struct Server {
+    pub name: String,
+    pub description: String,
+    pub launch: Launch,
+    pub secrets: Secrets,
+
+    pub include_tools: Option<Patterns>,
+    pub exclude_tools: Patterns,
+    pub core: bool,
+    pub prefix: bool,
+    pub read_only: bool,
+    pub trust_hints: bool,
+    pub hold_changes: bool,
+    pub shared: bool,
+
+    pub start_timeout: Duration,
+    pub call_timeout: Duration,
+    pub idle_timeout: Option<Duration>,
+    pub max_concurrent: usize,
+    pub max_queued: usize,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Launch {
+    Program(Program),
+    Endpoint(Endpoint),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Program {
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Endpoint {
+    pub url: Url,
+    pub headers: Vec<(String, String)>,
+    pub transport: Transport,
+}
+
+/// An entry that is not run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: SkipReason,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum SkipReason {
+    #[error("it is disabled")]
+    Disabled,
+    #[error("it starts toolcrib itself")]
+    IsToolcrib,
+    #[error("{0}")]
+    Broken(String),
+}
+
+impl Server {
+    /// A server with default settings.
+    pub fn new(name: &str, launch: Launch) -> Self {
+        Self::with_settings(name, launch, Secrets::default(), &Entry::default())
+    }
+
+    fn with_settings(name: &str, launch: Launch, secrets: Secrets, entry: &Entry) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: entry.description.clone().unwrap_or_default(),
+            launch,
+            secrets,
+            include_tools: entry.include_tools.clone(),
+            exclude_tools: entry.exclude_tools.clone().unwrap_or_default(),
+            core: entry.core.unwrap_or(false),
+            prefix: entry.prefix.unwrap_or(true),
+            read_only: entry.read_only.unwrap_or(false),
+            trust_hints: entry.trust_hints.unwrap_or(true),
+            hold_changes: entry.hold_changes.unwrap_or(false),
+            shared: entry.shared.unwrap_or(false),
+            start_timeout: entry.start_timeout.map_or(Duration::from_secs(120), |span| span.0),
+            call_timeout: entry.call_timeout.map_or(Duration::from_secs(300), |span| span.0),
+            idle_timeout: entry.idle_timeout.map(|span| span.0),
+            max_concurrent: entry.max_concurrent.map_or(64, |count| count.get().into()),
+            max_queued: entry.max_queued.map_or(256, usize::from),
+        }
+    }
+
+    /// The server that an entry would give if it stood in a `toolcrib.toml` at `file`.
+    pub fn from_own_entry(
+        name: &str,
+        entry: &Entry,
+        file: &Path,
+        environment: &Environment,
+    ) -> Result<Self, SkipReason> {
+        Self::resolve(name, entry, file, false, environment).map(|(server, _)| server)
+    }
+
+    /// The server, and the variables that it refers to but that are not set.
+    pub(crate) fn resolve(
+        name: &str,
+        entry: &Entry,
+        file: &Path,
+        is_lenient: bool,
+        environment: &Environment,
+    ) -> Result<(Self, Vec<String>), SkipReason> {
+        if entry.enabled == Some(false) {
+            return Err(SkipReason::Disabled);
+        }
+        let mut expander = Expander { environment, file, is_lenient, unset: Vec::new(), secrets: Secrets::default() };
+        let launch = match (&entry.command, &entry.url) {
+            _ if name.trim().is_empty() => Err("it has no name; give it one".into()),
+            (Some(command), None) => program(command, entry, &mut expander).map(Launch::Program),
+            (None, Some(url)) => endpoint(url, entry, &mut expander).map(Launch::Endpoint),
+            (Some(_), Some(_)) => Err("it has both a `command` and a `url`; keep one".into()),
+            (None, None) => Err("it has neither a `command` nor a `url`; add one".into()),
+        };
+        match launch.map_err(SkipReason::Broken)? {
+            Launch::Program(program) if program.starts_toolcrib() => Err(SkipReason::IsToolcrib),
+            launch => Ok((Self::with_settings(name, launch, expander.secrets, entry), expander.unset)),
+        }
+    }
+
+    /// Whether the server's own allow and deny lists let this tool through.
+    pub fn offers(&self, tool_name: &str) -> bool {
+        self.include_tools.as_ref().is_none_or(|included| included.matches(tool_name))
+            && !self.exclude_tools.matches(tool_name)
+    }
+
+    /// Whether a process started for `other` may be kept for this.
+    pub fn runs_like(&self, other: &Self) -> bool {
+        let limits = |server: &Self| {
+            let Self { shared, start_timeout, call_timeout, idle_timeout, max_concurrent, max_queued, .. } = *server;
+            (shared, start_timeout, call_timeout, idle_timeout, max_concurrent, max_queued)
+        };
+        self.launch == other.launch && limits(self) == limits(other)
+    }
+
+    /// Changes whenever the server might list something else. It does not reveal the secrets that go into it.
+    pub fn fingerprint(&self) -> String {
+        let launch = match &self.launch {
+            // `node server.js` is another program in another folder.
+            Launch::Program(program) => {
+                serde_json::json!([program.command, program.args, program.env, program.folder().to_string_lossy()])
+            }
+            Launch::Endpoint(endpoint) => serde_json::json!([endpoint.url.as_str(), endpoint.headers]),
+        };
+        hex::encode(Sha256::digest(launch.to_string()))
+    }
+}
+
+impl Program {
+    /// The working folder, where it is set or the command line names a file in it.
+    fn folder(&self) -> PathBuf {
+        let is_here = |word: &String| Path::new(word).is_relative() && Path::new(word).exists();
+        let inherited = || self.args.iter().chain([&self.command]).any(is_here).then(std::env::current_dir)?.ok();
+        self.cwd.clone().or_else(inherited).unwrap_or_default()
+    }
+
+    /// Directly, or through a launcher such as `uvx`. A wrapper script is caught later, by toolcrib itself.
+    fn starts_toolcrib(&self) -> bool {
+        let is_toolcrib = |word: &str| {
+            word.rsplit(['/', '\\']).next().and_then(|file| file.split(['@', '.', '=']).next()) == Some("toolcrib")
+        };
+        let words: Vec<_> = self.args.iter().flat_map(|arg| arg.split_whitespace()).collect();
+        is_toolcrib(&self.command)
+            || words.iter().position(|word| is_toolcrib(word)).is_some_and(|at| words[at..].contains(&"serve"))
+    }
+}
+
+fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<Program, String> {
+    let environment = expander.environment;
+    let path = |expander: &mut Expander<'_>, written: &str| {
+        Ok::<_, String>(environment.path(&expander.expand(written)?, expander.folder()))
+    };
+
+    let passed = entry.pass_env.iter().flatten().filter_map(|name| environment.variables.get_key_value(name));
+    let mut env: Vec<_> = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
+    if let Some(file) = &entry.env_file {
+        let file = path(expander, file)?;
+        let text = crate::read_text(&file).map_err(|error| error.to_string())?;
+        for pair in dotenvy::from_read_iter(text.as_bytes()) {
+            env.push(pair.map_err(|_| {
+                format!("{} has a line that is not NAME=value; quote values with spaces", file.display())
+            })?);
+        }
+    }
+    for (name, value) in entry.env.iter().flatten() {
+        env.push((name.clone(), expander.expand(value)?));
+    }
+    let mut args = entry.args.iter().flatten().map(|arg| expander.expand(arg)).collect::<Result<Vec<_>, _>>()?;
+    let mut command = expander.expand(command)?;
+    // Cursor takes a whole command line here.
+    if entry.args.is_none()
+        && command.contains(' ')
+        && !Path::new(&command).exists()
+        && let Some([program, rest @ ..]) = shlex::split(&command).as_deref()
+    {
+        (command, args) = (program.clone(), rest.to_vec());
+    }
+
+    // A client's relative paths start from the folder that the client runs in; ours start from the config file.
+    let base = if expander.is_lenient { environment.working_folder.clone() } else { expander.folder().to_owned() };
+    let cwd = entry.cwd.as_ref().map(|cwd| expander.expand(cwd)).transpose()?.map(|cwd| environment.path(&cwd, &base));
+    if command.contains('/') {
+        command = environment.path(&command, cwd.as_ref().unwrap_or(&base)).display().to_string();
+    }
+
+    let inherited = environment.variables.iter();
+    for (name, value) in env.iter().map(|(name, value)| (name, value)).chain(inherited) {
+        expander.secrets.add_named(name, value);
+    }
+    for (at, arg) in args.iter().enumerate() {
+        let flag = args[..at].last().filter(|flag| flag.starts_with('-')).map_or("", String::as_str);
+        expander.secrets.add_named(flag, arg);
+        arg.split_once(['=', ':']).into_iter().for_each(|(name, value)| expander.secrets.add_named(name, value));
+    }
+    Ok(Program { command, args, env, cwd })
+}
+
+fn endpoint(url: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<Endpoint, String> {
+    let url = Url::parse(&expander.expand(url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or("its `url` is not an http:// or https:// address")?;
+    expander.secrets.add_named("", url.as_str());
+    // Hosted servers often carry their key as a long segment of the path.
+    url.path().split('/').filter(|segment| segment.len() >= 20).for_each(|segment| expander.secrets.add(segment));
+    let mut headers = Vec::new();
+    for (name, value) in entry.headers.iter().flatten() {
+        let value = expander.expand(value)?.trim().to_owned();
+        expander.secrets.add(&value);
+        if !value.is_empty() {
+            headers.push((name.clone(), value));
+        }
+    }
+    Ok(Endpoint { url, headers, transport: entry.transport.unwrap_or_default() })
+}

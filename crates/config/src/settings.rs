@@ -1,0 +1,140 @@
+//! The sections of `toolcrib.toml` that are used as they are written.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::Patterns;
+use crate::entry::Span;
+
+/// What a caller's tool list holds.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tools {
+    pub mode: Mode,
+    /// Always listed.
+    pub core: Patterns,
+    pub max_listed: usize,
+    pub max_listed_tokens: usize,
+    /// How often running servers are asked for their tools, and the list catches up with search.
+    pub refresh: Span,
+}
+
+impl Default for Tools {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Auto,
+            core: Patterns::default(),
+            max_listed: 30,
+            max_listed_tokens: 4_000,
+            refresh: Span(Duration::from_secs(60)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// The meta-tools, and every tool too if they fit the budget.
+    Auto,
+    /// Every tool, and no meta-tools.
+    Direct,
+    /// The meta-tools and the core tools, however few tools there are.
+    Progressive,
+}
+
+/// What may be called. `deny` beats `ask`, which beats `allow`, which beats `default`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    pub default: Verdict,
+    pub allow: Patterns,
+    pub ask: Patterns,
+    pub deny: Patterns,
+    pub read_only: Patterns,
+    pub confirm_destructive: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        let none = Patterns::default;
+        Self {
+            default: Verdict::Allow,
+            allow: none(),
+            ask: none(),
+            deny: none(),
+            read_only: none(),
+            confirm_destructive: true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    pub ranker: RankerChoice,
+    /// A Hugging Face model id, or a folder.
+    pub encoder: Option<String>,
+    /// The ONNX file within it.
+    pub encoder_file: Option<String>,
+    pub query_prefix: String,
+    pub tool_prefix: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RankerChoice {
+    #[default]
+    Hybrid,
+    Keyword,
+    Overlap,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Results {
+    /// Text past this many bytes is left for `read_result`.
+    pub max_bytes: NonZeroUsize,
+    pub keep: Span,
+}
+
+impl Default for Results {
+    fn default() -> Self {
+        Self { max_bytes: const { NonZeroUsize::new(30_000).unwrap() }, keep: Span(Duration::from_secs(24 * 3600)) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    /// Ask for an API key on loopback too.
+    pub require_key: bool,
+    /// Let in callers without a key, on any address.
+    pub anonymous: bool,
+    pub allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    /// Server processes at one time, over all callers.
+    pub max_processes: NonZeroUsize,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        let max_processes = const { NonZeroUsize::new(256).unwrap() };
+        Self {
+            require_key: false,
+            anonymous: false,
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            max_processes,
+        }
+    }
+}

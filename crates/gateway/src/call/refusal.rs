@@ -1,0 +1,108 @@
+//! Why a call did not give its tool's result, each in words that say what to do next.
+
+use serde_json::Value;
+use toolcrib_catalog::schema::{Detail, signature, without_noise};
+use toolcrib_catalog::text::{clip, one_line};
+use toolcrib_catalog::{Effect, Tool};
+use toolcrib_mcp::RpcError;
+use toolcrib_search::{Ranker, Request};
+use toolcrib_sources::Failure;
+
+use crate::{Status, View};
+
+const SCHEMA_BYTES: usize = 4_000;
+const SUGGESTIONS: usize = 3;
+
+pub(super) enum Refusal {
+    UnknownTool(String),
+    Explained(String),
+    /// An error from the server, for the client.
+    Protocol(RpcError),
+}
+
+pub(super) fn unknown_tool(view: &View, name: &str) -> Refusal {
+    let name = clip(name, 200);
+    if let Some(source) = view.servers_without_tools().find(|source| name.starts_with(&source.name()))
+        && let Status::Failed(why) = &source.status
+    {
+        return Refusal::Explained(format!("{name} was not run. Server `{}` is unavailable: {why}", source.name()));
+    }
+    let request = Request { queries: &[name.to_string()], apps: &[], limit: 30, ranker: Ranker::Keyword };
+    let mut near: Vec<_> =
+        view.snapshot.searcher.search(&request, view.scope()).hits.iter().map(|hit| hit.tool).collect();
+    // A typo may share no word with the name that was meant, but its app is usually right.
+    near.extend(
+        near.first()
+            .map(|&best| view.snapshot.catalog.app_of(best))
+            .into_iter()
+            .flat_map(|app| view.tools_of_app(app).take(2_000)),
+    );
+    near.sort_unstable();
+    near.dedup();
+    let given = name.to_lowercase();
+    near.sort_by_cached_key(|&tool| {
+        let tool = view.tool(tool);
+        [tool.id(), tool.name(), &tool.long_id()]
+            .map(|known| strsim::osa_distance(&given, &known.to_lowercase()))
+            .into_iter()
+            .min()
+    });
+    let ids: Vec<_> = near.iter().take(SUGGESTIONS).map(|&tool| view.tool(tool).id()).collect();
+    let nearest = if ids.is_empty() { String::new() } else { format!(" The nearest ids are {}.", ids.join(", ")) };
+    Refusal::UnknownTool(format!(
+        "Unknown tool `{}`.{nearest} Search for tools to see their ids.",
+        one_line(&name, 200)
+    ))
+}
+
+pub(super) fn invalid_arguments(id: &str, problems: &[String], schema: &Value) -> Refusal {
+    let whole = without_noise(schema).to_string();
+    let expected = match whole.len() <= SCHEMA_BYTES {
+        true => format!("inputSchema: {whole}"),
+        false => format!(
+            "{id}{}\nfind_tools with this id as the query gives the whole schema.",
+            signature(schema, Detail::CALLABLE[1])
+        ),
+    };
+    Refusal::Explained(format!(
+        "Invalid arguments for {id}, so it was not run:\n- {}\n{expected}",
+        problems.join("\n- ")
+    ))
+}
+
+pub(super) fn not_read_only(tool: Tool<'_>, effect: Effect) -> Refusal {
+    let why = match effect {
+        Effect::Unhinted => "nothing marks it as read-only (the operator can, with `policy.read_only`)",
+        _ => "it can change things",
+    };
+    Refusal::Explained(format!("{} was not run: {why}. Use call_tool.", tool.id()))
+}
+
+pub(super) fn cannot_confirm(tool: Tool<'_>) -> Refusal {
+    Refusal::Explained(format!(
+        "{} was not run: policy requires the user to confirm it, and this client cannot ask (it does not support \
+         elicitation). Use a client that can, or have the operator take the tool out of `policy.ask`.",
+        tool.id()
+    ))
+}
+
+pub(super) fn not_runnable(tool: Tool<'_>) -> Refusal {
+    Refusal::Explained(format!(
+        "{} was not run: it comes from a catalog file, which describes tools but does not say how to run them. To run \
+         it here, add its server to the config.",
+        tool.id()
+    ))
+}
+
+pub(super) fn failed(tool: Tool<'_>, failure: &Failure, is_read_only: bool) -> Refusal {
+    let (id, server) = (tool.id(), tool.app());
+    Refusal::Explained(match failure {
+        Failure::Rejected(_) => format!("{id} failed: {failure}"),
+        _ if !failure.is_outcome_unknown() => format!("{id} was not run. Server `{server}` is unavailable: {failure}"),
+        _ if is_read_only => format!("{id} gave no result; it is safe to try again. Server `{server}`: {failure}"),
+        _ => format!(
+            "The outcome of {id} is unknown: the call was sent but not answered, so it may or may not have taken \
+             effect. Check before trying again. Server `{server}`: {failure}"
+        ),
+    })
+}

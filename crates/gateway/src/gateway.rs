@@ -1,0 +1,149 @@
+//! The gateway object: opening it, reading from it, and closing it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{broadcast, watch};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::DropGuard;
+use toolcrib_mcp::Json;
+use toolcrib_store::{Owner, Store};
+
+use crate::upkeep::Upkeep;
+use crate::{Caller, Meaning, OfferKind, OpenError, Options, Snapshot, Status, View};
+
+/// How long after launch a request waits for servers whose tools are not known yet.
+const LAUNCH_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Cheap to clone. Its background work ends with the last clone.
+#[derive(Clone)]
+pub struct Gateway {
+    pub(crate) upkeep: Arc<Upkeep>,
+    opened_at: Instant,
+    _stop_upkeep: Arc<DropGuard>,
+}
+
+impl Gateway {
+    /// Returns as soon as the stored catalog can be served. Servers and vectors follow in the background.
+    pub async fn open(options: Options) -> Result<Self, OpenError> {
+        let opened_at = Instant::now();
+        let (upkeep, stop) = Upkeep::start(options).await?;
+        Ok(Self { upkeep, opened_at, _stop_upkeep: Arc::new(stop) })
+    }
+
+    /// Returns once every server's process is gone.
+    pub async fn shut_down(&self) {
+        self.upkeep.stopping.cancel();
+        self.upkeep.supervisor.shut_down().await;
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.upkeep.store
+    }
+
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        self.upkeep.current.borrow().clone()
+    }
+
+    pub fn view(&self, _caller: &Caller) -> View {
+        View::new(self.snapshot())
+    }
+
+    pub fn meaning(&self) -> watch::Receiver<Meaning> {
+        self.upkeep.meaning.subscribe()
+    }
+
+    /// How many tools this process has had to embed, because the cache had no vector for them.
+    pub fn newly_embedded(&self) -> usize {
+        self.upkeep.newly_embedded.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// Waits until no server is being listed for the first time, or until `is_enough`.
+    pub async fn await_sources(&self, is_enough: impl Fn(&Snapshot) -> bool) {
+        let is_settled = |snapshot: &Arc<Snapshot>| {
+            is_enough(snapshot) || snapshot.sources.iter().all(|source| source.status != Status::Listing)
+        };
+        let _ = self.upkeep.current.subscribe().wait_for(is_settled).await;
+    }
+
+    pub(crate) async fn await_launch(&self) {
+        let _ = timeout_at(self.opened_at + LAUNCH_PATIENCE, self.await_sources(|_| false)).await;
+    }
+
+    pub(crate) async fn launched_view(&self, caller: &Caller) -> View {
+        self.await_launch().await;
+        self.view(caller)
+    }
+
+    /// The view that lists are made from. It lags behind [`Gateway::view`], so that no call changes a list.
+    pub(crate) fn listed_view(&self, _caller: &Caller) -> View {
+        View::new(self.upkeep.listed.borrow().clone())
+    }
+
+    /// The caller's MCP tool list, as a JSON array.
+    pub async fn list_tools(&self, caller: &Caller) -> Json {
+        self.await_launch().await;
+        self.listed_view(caller).surface().tools.clone()
+    }
+
+    /// What an MCP client is told at the start.
+    pub async fn instructions(&self, caller: &Caller) -> String {
+        if self.snapshot().config.tools.mode == toolcrib_config::Mode::Direct {
+            // With no find_tools, this is the only way that a server's own instructions have to the model.
+            self.await_launch().await;
+        }
+        crate::surface::instructions(&self.listed_view(caller))
+    }
+
+    /// Tells the caller's running servers that its client's roots have changed.
+    pub async fn roots_changed(&self, caller: &Caller) {
+        let snapshot = self.snapshot();
+        let servers = snapshot.sources.iter().filter_map(|source| source.server());
+        futures::future::join_all(servers.map(|server| server.upstream.roots_changed(&caller.owner))).await;
+    }
+
+    pub fn watch(&self, caller: &Caller) -> Watcher {
+        let (lists, resources) = (self.upkeep.listed.subscribe(), self.upkeep.resource_updates.subscribe());
+        Watcher { gateway: self.clone(), caller: caller.clone(), seen: self.listed_view(caller), lists, resources }
+    }
+}
+
+/// Something that a client may want to hear of outside any call.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    ToolsChanged,
+    PromptsChanged,
+    ResourcesChanged,
+    ResourceUpdated(String),
+}
+
+/// Follows what changes for one caller.
+pub struct Watcher {
+    gateway: Gateway,
+    caller: Caller,
+    seen: View,
+    lists: watch::Receiver<Arc<Snapshot>>,
+    resources: broadcast::Receiver<(Option<Owner>, String)>,
+}
+
+impl Watcher {
+    /// What has changed next. It may be nothing that this caller can see.
+    pub async fn next(&mut self) -> Vec<Notice> {
+        tokio::select! {
+            _ = self.lists.changed() => {
+                let before = std::mem::replace(&mut self.seen, self.gateway.listed_view(&self.caller));
+                let differs = |kind| before.offers().list(kind).get() != self.seen.offers().list(kind).get();
+                let changes = [
+                    (before.surface().tools.get() != self.seen.surface().tools.get()).then_some(Notice::ToolsChanged),
+                    differs(OfferKind::Prompt).then_some(Notice::PromptsChanged),
+                    (differs(OfferKind::Resource) || differs(OfferKind::Template)).then_some(Notice::ResourcesChanged),
+                ];
+                changes.into_iter().flatten().collect()
+            }
+            update = self.resources.recv() => {
+                let own = update.ok().filter(|(owner, _)| owner.as_ref().is_none_or(|owner| *owner == self.caller.owner));
+                own.map(|(_, uri)| Notice::ResourceUpdated(uri)).into_iter().collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The gateway: every source behind one view, one surface and one call path.
+//!
+//! A front (MCP, the command line, or your own program) opens a [`Gateway`] and translates its requests onto it.
+//!
+//! ```
+//! use serde_json::json;
+//! use toolcrib_gateway::{Caller, Folders, Functions, Gateway, Options, Ranker};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let home = tempfile::tempdir()?;
+//! let shout = json!({"name": "shout", "description": "Turn text into capital letters."});
+//! let text = Functions::new("text", "").tool(&shout, |input| async move { Ok(input["text"].to_string().to_uppercase()) });
+//! let options = Options { functions: vec![text], ranker: Some(Ranker::Keyword), ..Options::new(Folders::under(home.path().into())) };
+//! let gateway = Gateway::open(options).await?;
+//!
+//! let caller = Caller::operator();
+//! let found = gateway.call_tool(&caller, "find_tools", &json!({"queries": ["capital letters"]})).await?;
+//! assert!(found.joined_text().starts_with("1. text__shout("));
+//! let result = gateway.call_tool(&caller, "text__shout", &json!({"text": "hello"})).await?;
+//! assert!(result.joined_text().contains("HELLO"));
+//! gateway.shut_down().await;
+//! # Ok(()) }
+//! ```
+
+mod call;
+mod caller;
+mod gateway;
+mod meaning;
+mod offers;
+mod options;
+mod policy;
+mod search;
+mod snapshot;
+mod source;
+mod surface;
+mod upkeep;
+mod view;
+
+pub use caller::Caller;
+pub use gateway::{Gateway, Notice, Watcher};
+pub use meaning::Meaning;
+pub use offers::OfferKind;
+pub use options::{OpenError, Options, Purpose};
+pub use policy::{Permission, Rule};
+pub use search::{Found, Query};
+pub use snapshot::Snapshot;
+pub use source::{Source, Status};
+pub use toolcrib_config::Folders;
+pub use toolcrib_search::Ranker;
+pub use toolcrib_sources::Functions;
+pub use view::View;

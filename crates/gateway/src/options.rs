@@ -1,0 +1,86 @@
+//! What a gateway is opened with.
+
+use std::path::PathBuf;
+
+use toolcrib_config::{Config, ConfigError, Environment, Folders, Mode, RankerChoice};
+use toolcrib_search::Ranker;
+use toolcrib_sources::Functions;
+use toolcrib_sources::catalog_file::CatalogFileError;
+
+#[derive(Clone)]
+pub struct Options {
+    pub folders: Folders,
+    /// A `toolcrib.toml` or a client's own file.
+    pub config: Option<PathBuf>,
+    /// Catalog files, besides those that the config names.
+    pub catalogs: Vec<PathBuf>,
+    pub functions: Vec<Functions>,
+    /// In place of the config's.
+    pub ranker: Option<Ranker>,
+    /// In place of the config's.
+    pub mode: Option<Mode>,
+    pub purpose: Purpose,
+    /// Whether callers are other people than the operator. Servers then inherit little of the environment.
+    pub serves_many: bool,
+}
+
+/// Decides how eagerly sources are asked for their tools.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Serve the stored catalog at once, and keep it and the config up to date.
+    Serve,
+    /// One short job: start a server only if its tools are not known yet.
+    Query,
+    /// Ask every server now.
+    Index,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Catalog(#[from] CatalogFileError),
+    #[error("{0} has no usable tool: {1}")]
+    NoTools(PathBuf, String),
+    #[error("toolcrib is already serving {0}, and one of the servers there starts toolcrib again; remove that entry")]
+    StartsItself(String),
+}
+
+impl Options {
+    pub fn new(folders: Folders) -> Self {
+        let (config, catalogs, functions, ranker, mode) = Default::default();
+        Self { folders, config, catalogs, functions, ranker, mode, purpose: Purpose::Serve, serves_many: false }
+    }
+
+    /// The config file's settings, with these options laid over them.
+    pub fn load_config(&self) -> Result<Config, ConfigError> {
+        let mut config = self
+            .config
+            .as_ref()
+            .map(|path| Config::load(path, &Environment::current()))
+            .transpose()?
+            .unwrap_or_default();
+        for catalog in &self.catalogs {
+            if !config.catalogs.contains(catalog) {
+                config.catalogs.push(catalog.clone());
+            }
+        }
+        config.tools.mode = self.mode.unwrap_or(config.tools.mode);
+        config.search.ranker = match self.ranker {
+            Some(Ranker::Hybrid) => RankerChoice::Hybrid,
+            Some(Ranker::Keyword) => RankerChoice::Keyword,
+            Some(Ranker::Overlap) => RankerChoice::Overlap,
+            None => config.search.ranker,
+        };
+        Ok(config)
+    }
+
+    /// Names the config in the store, the same from any folder. Empty where there is none.
+    pub fn config_name(&self) -> String {
+        self.config
+            .as_ref()
+            .map(|path| path.canonicalize().unwrap_or(path.clone()).display().to_string())
+            .unwrap_or_default()
+    }
+}

@@ -1,0 +1,62 @@
+//! The one decision on each real tool. Search, lists, suggestions and every route of a call all read it.
+
+use toolcrib_catalog::{Effect, Tool};
+use toolcrib_config::{Patterns, Policy, Verdict};
+
+use crate::source::ServerSource;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rule {
+    pub permission: Permission,
+    /// The source's hint, as corrected by the operator.
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    Allowed,
+    /// A dispatcher hides the real tool from the client's own approval, so toolcrib asks in its place if it can.
+    ConfirmedBehindDispatcher,
+    Confirmed,
+    /// To a caller, the tool does not exist.
+    Denied,
+}
+
+impl Rule {
+    pub(crate) fn of(tool: Tool<'_>, server: Option<&ServerSource>, policy: &Policy) -> Self {
+        let settings = server.map(|server| &*server.settings);
+        let effect = match tool.effect() {
+            // A broad pattern must not turn a known danger into a call that needs no approval.
+            Effect::Destructive => Effect::Destructive,
+            _ if settings.is_some_and(|server| server.read_only) || policy.read_only.matches_tool(tool) => {
+                Effect::ReadOnly
+            }
+            _ if settings.is_some_and(|server| !server.trust_hints) => Effect::Unhinted,
+            hinted => hinted,
+        };
+        let is_withheld =
+            server.is_some_and(|server| !server.settings.offers(tool.name()) || server.held.contains(tool.name()));
+        let by_name = verdict(policy, |patterns| patterns.matches_tool(tool));
+        let permission = match by_name.unwrap_or(policy.default) {
+            _ if is_withheld => Permission::Denied,
+            Verdict::Deny => Permission::Denied,
+            Verdict::Ask => Permission::Confirmed,
+            Verdict::Allow if by_name.is_none() && effect == Effect::Destructive && policy.confirm_destructive => {
+                Permission::ConfirmedBehindDispatcher
+            }
+            Verdict::Allow => Permission::Allowed,
+        };
+        Self { permission, effect }
+    }
+}
+
+/// Whether a prompt or a resource is hidden. Patterns see it as `<server>__<name or URI>`.
+pub(crate) fn denies(policy: &Policy, server: &str, name: &str) -> bool {
+    let id = toolcrib_catalog::long_id(server, name);
+    verdict(policy, |patterns| patterns.matches(&id)).unwrap_or(policy.default) == Verdict::Deny
+}
+
+fn verdict(policy: &Policy, matches: impl Fn(&Patterns) -> bool) -> Option<Verdict> {
+    let lists = [(&policy.deny, Verdict::Deny), (&policy.ask, Verdict::Ask), (&policy.allow, Verdict::Allow)];
+    lists.into_iter().find(|(patterns, _)| matches(patterns)).map(|(_, verdict)| verdict)
+}

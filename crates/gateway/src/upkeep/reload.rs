@@ -1,0 +1,94 @@
+//! Brings the sources into line with the config, touching only those that changed.
+
+use std::sync::Arc;
+
+use toolcrib_config::Config;
+
+use super::{Draft, Lists, Upkeep, files, off_thread};
+use crate::source::{Indexed, Kind};
+use crate::{OpenError, Source, Status};
+
+impl Upkeep {
+    pub(super) async fn reload_if_changed(self: &Arc<Self>) {
+        let mut draft = self.draft.lock().await;
+        let Draft { config, stamps, sources, .. } = &mut *draft;
+        let mut config = config.clone();
+        let mut has_changed = false;
+        for source in sources {
+            if let Kind::File(path) = &source.kind
+                && stamps.renew_catalog(path)
+            {
+                source.status = Status::Listing;
+                has_changed = true;
+            }
+        }
+        if stamps.renew(&config.files) {
+            let options = self.options.clone();
+            match off_thread(move || options.load_config()).await {
+                // Clients rewrite their files all the time, mostly for reasons of their own.
+                Ok(new) if new == *config => {}
+                Ok(new) => {
+                    tracing::info!("the config has changed, and is reloaded");
+                    if new.http != config.http {
+                        tracing::warn!("changes under [http] take effect when toolcrib is restarted");
+                    }
+                    (config, has_changed) = (Arc::new(new), true);
+                }
+                Err(error) => tracing::warn!("{error}. The config stays as it was until this is corrected"),
+            }
+        }
+        if has_changed {
+            self.apply(&mut draft, config).await.iter().for_each(|failure| self.warn(&failure.to_string()));
+        }
+    }
+
+    /// Publishes the config with its sources. Returns why any catalog file could not be loaded.
+    pub(super) async fn apply(self: &Arc<Self>, draft: &mut Draft, config: Arc<Config>) -> Vec<OpenError> {
+        config
+            .warnings
+            .iter()
+            .filter(|warning| !draft.config.warnings.contains(warning))
+            .for_each(|warning| self.warn(warning));
+        let before = std::mem::take(&mut draft.sources);
+        draft.sources.extend(before.iter().filter(|source| matches!(source.kind, Kind::Functions(_))).cloned());
+
+        for server in before.iter().filter_map(Source::server) {
+            if !config.servers.iter().any(|new| new.name == server.settings.name && new.runs_like(&server.settings)) {
+                draft.keepers.remove(&server.settings.name);
+                server.upstream.drain();
+            }
+        }
+        for settings in &config.servers {
+            let old = before
+                .iter()
+                .find(|source| source.server().is_some_and(|server| server.settings.name == settings.name));
+            let source = self.server_source(draft, settings, old).await;
+            draft.sources.push(source);
+        }
+
+        let mut failures = Vec::new();
+        for path in &config.catalogs {
+            let old = before.iter().find(|source| matches!(&source.kind, Kind::File(other) if other == path));
+            if let Some(unchanged) = old.filter(|old| old.status != Status::Listing) {
+                draft.sources.push(unchanged.clone());
+                continue;
+            }
+            draft.stamps.renew_catalog(path);
+            let (file, cache) = (path.clone(), self.options.folders.cache.clone());
+            let source = off_thread(move || files::load(&file, &cache)).await.unwrap_or_else(|failure| {
+                // A file caught half written keeps the tools that it had.
+                let kept = old.cloned().unwrap_or_else(|| Source::new(Kind::File(path.clone()), Indexed::default()));
+                let source = Source { status: Status::Failed(failure.to_string()), ..kept };
+                failures.push(failure);
+                source
+            });
+            source.warnings.iter().for_each(|warning| self.warn(warning));
+            draft.sources.push(source);
+        }
+
+        draft.config = config;
+        self.publish(draft, Lists::Now).await;
+        self.needs_vectors.notify_one();
+        failures
+    }
+}

@@ -1,0 +1,85 @@
+//! Finds apps by the loose names that people and models give them.
+
+use foldhash::HashMap;
+use toolcrib_catalog::Catalog;
+use toolcrib_catalog::text::squash;
+
+use crate::words;
+
+/// Parts of an app's name that say where it was published rather than what it is.
+const FILLER: [&str; 14] =
+    ["ai", "api", "apis", "app", "co", "com", "dev", "io", "local", "mcp", "net", "org", "server", "www"];
+/// The longest name looked for in a request, in words.
+const NAME_WORDS: usize = 4;
+
+pub(crate) struct AppNames {
+    /// Each spelling, squashed, with the apps that go by it.
+    spellings: HashMap<String, Vec<usize>>,
+    /// The words of each app's name and title.
+    words: Vec<Vec<String>>,
+}
+
+impl AppNames {
+    pub fn new(catalog: &Catalog) -> Self {
+        let mut names = Self { spellings: HashMap::default(), words: Vec::new() };
+        for (number, app) in catalog.apps().iter().enumerate() {
+            let title = app.description.split_once(": ").map(|(title, _)| title).filter(|title| title.len() <= 48);
+            let (name, title) = (telling_words(&app.name), telling_words(title.unwrap_or_default()));
+            for spelling in [squash(&app.name), name.concat(), title.concat()] {
+                let apps = names.spellings.entry(spelling).or_default();
+                if apps.last() != Some(&number) {
+                    apps.push(number);
+                }
+            }
+            names.words.push([name, title].concat());
+        }
+        names.spellings.remove("");
+        names
+    }
+
+    /// The visible apps that `name` most likely means: by its exact name, a spelling of it, its words, or a near miss.
+    pub fn resolve(&self, catalog: &Catalog, name: &str, is_visible: impl Fn(usize) -> bool) -> Vec<usize> {
+        let wanted = telling_words(name);
+        let joined = wanted.concat();
+        let spelt = |spelling: &str| self.spellings.get(spelling).cloned().unwrap_or_default();
+        let where_spelling = |is_close: &dyn Fn(&str) -> bool| {
+            self.spellings
+                .iter()
+                .filter(|(spelling, _)| is_close(spelling))
+                .flat_map(|(_, apps)| apps.clone())
+                .collect()
+        };
+        let has_words = |app: &usize| !wanted.is_empty() && wanted.iter().all(|word| self.words[*app].contains(word));
+        let attempts: [&dyn Fn() -> Vec<usize>; 5] = [
+            &|| catalog.app_number(name).into_iter().collect(),
+            &|| [spelt(&squash(name)), spelt(&joined)].concat(),
+            &|| (0..self.words.len()).filter(has_words).collect(),
+            &|| where_spelling(&|spelling| joined.len() >= 4 && spelling.contains(&joined)),
+            &|| where_spelling(&|spelling| joined.len() >= 5 && strsim::osa_distance(spelling, &joined) == 1),
+        ];
+        let mut found =
+            attempts.iter().map(|attempt| attempt().into_iter().filter(|&app| is_visible(app)).collect::<Vec<_>>());
+        let mut apps = found.find(|apps| !apps.is_empty()).unwrap_or_default();
+        apps.sort_unstable();
+        apps.dedup();
+        apps
+    }
+
+    /// The apps whose name stands in the request.
+    pub fn mentioned(&self, request: &str) -> Vec<usize> {
+        let words: Vec<_> = words::split(request).map(str::to_lowercase).collect();
+        let mut apps = Vec::new();
+        for start in 0..words.len() {
+            let mut spelling = String::new();
+            for word in words[start..].iter().take(NAME_WORDS) {
+                spelling.push_str(word);
+                apps.extend(self.spellings.get(&spelling).into_iter().flatten());
+            }
+        }
+        apps
+    }
+}
+
+fn telling_words(name: &str) -> Vec<String> {
+    words::split(name).map(str::to_lowercase).filter(|word| !FILLER.contains(&word.as_str())).collect()
+}

@@ -1,0 +1,12 @@
+//! Search by meaning: a sentence encoder, the vectors that it gives for tools, and their cache on disk.
+
+mod cache;
+mod encoder;
+mod tool_text;
+mod vectors;
+
+pub use cache::{Record, VectorCache};
+pub use encoder::{Encoder, EncoderError, EncoderFiles, Pooling};
+pub use tool_text::VectorKey;
+pub(crate) use vectors::Quantised;
+pub use vectors::{Vectors, VectorsBuilder};

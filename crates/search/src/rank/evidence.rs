@@ -1,0 +1,172 @@
+//! Keyword and meaning scores for one query, on a common scale.
+//!
+//! BM25 scores and cosines cannot be added as they are, so each is standardised over the tools in scope.
+
+use toolcrib_catalog::ToolIndex;
+
+use super::knob;
+use crate::meaning::Quantised;
+use crate::words::Analyzer;
+use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
+
+const KEYWORD_SHARE: f32 = 0.25;
+/// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
+const EXHAUSTIVE_TOOLS: usize = 2_048;
+const SHORTLIST: usize = 512;
+/// Tools from which the spread of cosines is estimated.
+const SPREAD_SAMPLE: usize = 512;
+/// Below this share of embedded tools, meaning would favour whichever came first.
+const MIN_EMBEDDED: f32 = 0.8;
+
+pub(super) struct Evidence {
+    /// For each tool of the catalog; zero outside the scope.
+    keyword_scores: Vec<f32>,
+    /// `None` for token overlap, whose points are given as they are.
+    keyword_spread: Option<Spread>,
+    meaning: Option<(Quantised, Spread)>,
+}
+
+#[derive(Clone, Copy)]
+struct Spread {
+    mean: f32,
+    deviation: f32,
+}
+
+impl Spread {
+    /// Of `count` values, of which all that are not zero are in `values`.
+    fn of(values: &[f32], count: usize) -> Self {
+        // Separate lanes let the compiler vectorise a sum of floats.
+        let (mut sums, mut squares) = ([0.0f32; 16], [0.0f32; 16]);
+        let (blocks, rest) = values.as_chunks::<16>();
+        for block in blocks {
+            for ((sum, square), value) in sums.iter_mut().zip(&mut squares).zip(block) {
+                *sum += value;
+                *square += value * value;
+            }
+        }
+        let count = count.max(1) as f32;
+        let mean = sums.iter().chain(rest).sum::<f32>() / count;
+        let mean_square = (squares.iter().sum::<f32>() + rest.iter().map(|value| value * value).sum::<f32>()) / count;
+        Self { mean, deviation: (mean_square - mean * mean).max(1e-6).sqrt() }
+    }
+
+    fn standardise(self, value: f32) -> f32 {
+        (value - self.mean) / self.deviation
+    }
+}
+
+impl Evidence {
+    pub fn gather(searcher: &Searcher, query: &str, scope: &Scope, ranker: Ranker) -> Self {
+        if ranker == Ranker::Overlap {
+            return Self {
+                keyword_scores: overlap::scores(&searcher.catalog, query, scope),
+                keyword_spread: None,
+                meaning: None,
+            };
+        }
+        let meaning = if ranker == Ranker::Hybrid { meaning(searcher, query, scope) } else { None };
+        let keyword_scores = keyword_scores(searcher, query, scope);
+        Self { keyword_spread: Some(Spread::of(&keyword_scores, scope.len())), keyword_scores, meaning }
+    }
+
+    pub fn ranker(&self) -> Ranker {
+        match (&self.keyword_spread, &self.meaning) {
+            (None, _) => Ranker::Overlap,
+            (_, None) => Ranker::Keyword,
+            _ => Ranker::Hybrid,
+        }
+    }
+
+    /// A tool's keyword and meaning parts.
+    pub fn weigh(&self, searcher: &Searcher, tool: ToolIndex) -> (f32, f32) {
+        let score = self.keyword_scores[tool];
+        let keywords = self.keyword_spread.map_or(score, |spread| spread.standardise(score));
+        let Some((query, spread)) = &self.meaning else { return (keywords, 0.0) };
+        // A tool that is not yet embedded is taken to be as near in meaning as in words, within reason.
+        let meaning = cosine(searcher, query, tool).map_or(keywords.min(4.0), |cosine| spread.standardise(cosine));
+        let share = knob("KW", KEYWORD_SHARE);
+        (share * keywords, (1.0 - share) * meaning)
+    }
+
+    pub fn best_by_keywords(&self, count: usize) -> Vec<ToolIndex> {
+        top::highest(&self.keyword_scores, if self.meaning.is_some() { count * 2 } else { count })
+    }
+
+    /// The best `count` by both parts and `bonus`, of `by_keywords` and the tools nearest in meaning.
+    pub fn best_overall(
+        &self,
+        searcher: &Searcher,
+        scope: &Scope,
+        by_keywords: &[ToolIndex],
+        count: usize,
+        bonus: impl Fn(ToolIndex) -> f32,
+    ) -> Vec<ToolIndex> {
+        let Some((query, _)) = &self.meaning else { return by_keywords.to_vec() };
+        let mut candidates = nearest_in_meaning(searcher, query, scope);
+        candidates.extend(by_keywords);
+        candidates.sort_unstable();
+        candidates.dedup();
+        let score = |tool| {
+            let (keywords, meaning) = self.weigh(searcher, tool);
+            keywords + meaning + bonus(tool)
+        };
+        let mut scored: Vec<_> = candidates.into_iter().map(|tool| (score(tool), tool)).collect();
+        if scored.len() > count {
+            scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        }
+        scored.into_iter().take(count).map(|(_, tool)| tool).collect()
+    }
+}
+
+fn keyword_scores(searcher: &Searcher, query: &str, scope: &Scope) -> Vec<f32> {
+    let mut terms = Analyzer::default().terms(query);
+    terms.sort_unstable();
+    terms.dedup();
+    let mut scores = vec![0.0; searcher.catalog.len()];
+    for term in terms {
+        let holders = searcher.segments.iter().map(|segment| segment.keywords.frequency(term)).sum();
+        let rarity = keyword::rarity(holders, scores.len());
+        for (set, segment) in searcher.segments.iter().enumerate() {
+            segment.keywords.accumulate(term, rarity, &mut scores[searcher.catalog.range_of_set(set)]);
+        }
+    }
+    scope.fill_outside(&mut scores, 0.0);
+    scores
+}
+
+fn meaning(searcher: &Searcher, query: &str, scope: &Scope) -> Option<(Quantised, Spread)> {
+    let encoder = searcher.encoder.as_ref()?;
+    let sample = scope.sample(SPREAD_SAMPLE);
+    let is_embedded = |&&tool: &&ToolIndex| searcher.segments[searcher.catalog.locate(tool).0].vectors.is_some();
+    if (sample.iter().filter(is_embedded).count() as f32) < MIN_EMBEDDED * sample.len() as f32 {
+        return None;
+    }
+    let query = Quantised::new(&encoder.embed_query(query).ok()?);
+    let cosines: Vec<_> = sample.into_iter().filter_map(|tool| cosine(searcher, &query, tool)).collect();
+    Some((query, Spread::of(&cosines, cosines.len())))
+}
+
+fn cosine(searcher: &Searcher, query: &Quantised, tool: ToolIndex) -> Option<f32> {
+    let (set, position) = searcher.catalog.locate(tool);
+    searcher.segments[set].vectors.as_ref()?.cosine(query, position)
+}
+
+fn nearest_in_meaning(searcher: &Searcher, query: &Quantised, scope: &Scope) -> Vec<ToolIndex> {
+    if scope.len() <= EXHAUSTIVE_TOOLS || knob("EXH", 0.0) > 0.0 {
+        return scope.iter().collect();
+    }
+    let mut likeness = vec![0.0; searcher.catalog.len()];
+    let ranges = || (0..searcher.segments.len()).map(|set| searcher.catalog.range_of_set(set));
+    let is_large = |range: &std::ops::Range<ToolIndex>| scope.count_in(range.clone()) > SHORTLIST;
+    for (segment, range) in searcher.segments.iter().zip(ranges()) {
+        match &segment.vectors {
+            Some(vectors) if is_large(&range) => vectors.estimate(query, &mut likeness[range]),
+            _ => likeness[range].fill(1.0),
+        }
+    }
+    scope.fill_outside(&mut likeness, 0.0);
+    // Each source's signs are taken from its own centre, so each has a shortlist of its own.
+    ranges()
+        .flat_map(|range| top::highest(&likeness[range.clone()], SHORTLIST).into_iter().map(move |at| range.start + at))
+        .collect()
+}

@@ -1,0 +1,209 @@
+//! Scores the tools that are worth scoring, and puts them in order.
+
+mod evidence;
+
+use serde::Serialize;
+use toolcrib_catalog::ToolIndex;
+
+use self::evidence::Evidence;
+use crate::signals::action::Action;
+use crate::signals::exact::Naming;
+use crate::signals::spelt_out::Spelling;
+use crate::{Ranker, Scope, Searcher};
+
+pub(crate) fn knob(name: &str, default: f32) -> f32 {
+    static K: std::sync::LazyLock<std::collections::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    K.get(name).copied().unwrap_or(default)
+}
+
+// Bonuses, in standard deviations of the mixed score.
+const PREFERRED_APP: f32 = 0.5;
+const MENTIONED_APP: f32 = 0.5;
+const SAME_ACTION: f32 = 0.25;
+/// Above anything that the other parts add up to.
+const EXACT: f32 = 10_000.0;
+
+/// Tools for each query that go on to the signals that read names.
+const FINALISTS: usize = 64;
+
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub tool: ToolIndex,
+    /// The sum of `parts`.
+    pub score: f32,
+    pub parts: Parts,
+    /// The query that this tool suits best, by its position among those that are not blank.
+    pub query: usize,
+    /// Whether this tool is that query's best.
+    pub leads: bool,
+}
+
+/// Why a hit scored as it did. With several queries, each part is the mean over them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Parts {
+    /// The request gives the tool's id or name.
+    pub exact: f32,
+    pub keywords: f32,
+    pub meaning: f32,
+    /// The request names the tool's app.
+    pub app: f32,
+    /// The request and the tool's name agree, or disagree, on reading, creating, updating or deleting.
+    pub action: f32,
+    /// The request spells out a name with numbers in it.
+    pub spelt_out: f32,
+}
+
+impl Parts {
+    pub fn named(&self) -> [(&'static str, f32); 6] {
+        let Self { exact, keywords, meaning, app, action, spelt_out } = *self;
+        [
+            ("exact", exact),
+            ("keywords", keywords),
+            ("meaning", meaning),
+            ("app", app),
+            ("action", action),
+            ("spelt out", spelt_out),
+        ]
+    }
+
+    fn total(&self) -> f32 {
+        self.named().iter().map(|(_, value)| value).sum()
+    }
+
+    fn mean(all: &[Self]) -> Self {
+        let mean = |part: fn(&Self) -> f32| all.iter().map(part).sum::<f32>() / all.len() as f32;
+        Self {
+            exact: mean(|parts| parts.exact),
+            keywords: mean(|parts| parts.keywords),
+            meaning: mean(|parts| parts.meaning),
+            app: mean(|parts| parts.app),
+            action: mean(|parts| parts.action),
+            spelt_out: mean(|parts| parts.spelt_out),
+        }
+    }
+}
+
+/// One search.
+pub(crate) struct Job<'a> {
+    pub searcher: &'a Searcher,
+    pub scope: &'a Scope,
+    pub preferred_apps: &'a [usize],
+    /// Words that go before every query.
+    pub context: &'a str,
+    pub limit: usize,
+}
+
+/// All that is worked out once for a query.
+struct Query {
+    evidence: Evidence,
+    named: Vec<(ToolIndex, Naming)>,
+    mentioned_apps: Vec<usize>,
+    action: Option<Action>,
+    spelling: Option<Spelling>,
+}
+
+impl Job<'_> {
+    pub fn run(&self, queries: &[&str], ranker: Ranker) -> (Vec<Hit>, Ranker) {
+        let queries: Vec<_> = queries.iter().map(|query| self.prepare(query, ranker)).collect();
+        let used = queries.iter().map(|query| query.evidence.ranker()).find(|used| *used != ranker).unwrap_or(ranker);
+
+        let mut finalists: Vec<_> = queries.iter().flat_map(|query| self.finalists(query)).collect();
+        finalists.sort_unstable();
+        finalists.dedup();
+        let parts_for = |tool| queries.iter().map(|query| self.parts(query, tool)).collect::<Vec<_>>();
+        let scored: Vec<_> = finalists.into_iter().map(|tool| (tool, parts_for(tool))).collect();
+
+        let mut hits: Vec<_> = scored.iter().map(|(tool, by_query)| hit(*tool, by_query)).collect();
+        for query in (0..queries.len()).rev() {
+            if let Some(best) = first_highest(scored.iter().map(|(_, by_query)| by_query[query].total())) {
+                (hits[best].query, hits[best].leads) = (query, true);
+            }
+        }
+        (self.arrange(hits), used)
+    }
+
+    fn prepare(&self, text: &str, ranker: Ranker) -> Query {
+        let (exact_names, app_names) = self.searcher.names();
+        let named = exact_names.named(&self.searcher.catalog, text, self.scope);
+        let text = format!("{} {text}", self.context);
+        let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
+        // The baseline stays plain.
+        let text = if ranker == Ranker::Overlap { "" } else { &text };
+        Query {
+            evidence,
+            named,
+            mentioned_apps: app_names.mentioned(text),
+            action: Action::of(text),
+            spelling: Spelling::of(text),
+        }
+    }
+
+    fn finalists(&self, query: &Query) -> Vec<ToolIndex> {
+        let count = FINALISTS.max(self.limit);
+        let by_keywords = query.evidence.best_by_keywords(count);
+        let mut finalists = query
+            .evidence
+            .best_overall(self.searcher, self.scope, &by_keywords, count, |tool| self.app_bonus(query, tool));
+        if query.spelling.is_some() {
+            finalists.extend(by_keywords);
+        }
+        finalists.extend(query.named.iter().map(|(tool, _)| tool));
+        finalists
+    }
+
+    fn app_bonus(&self, query: &Query, tool: ToolIndex) -> f32 {
+        let app = self.searcher.catalog.app_of(tool);
+        let bonus_if_among = |apps: &[usize], bonus: f32| if apps.contains(&app) { bonus } else { 0.0 };
+        bonus_if_among(self.preferred_apps, PREFERRED_APP)
+            + bonus_if_among(&query.mentioned_apps, knob("APP", MENTIONED_APP))
+    }
+
+    fn parts(&self, query: &Query, tool: ToolIndex) -> Parts {
+        let name = self.searcher.catalog.tool(tool).name();
+        let (keywords, meaning) = query.evidence.weigh(self.searcher, tool);
+        let naming = query.named.iter().filter(|(named, _)| *named == tool).map(|(_, naming)| *naming).max();
+        Parts {
+            exact: naming.map_or(0.0, |naming| EXACT * (1.0 + f32::from(naming as u8))),
+            keywords,
+            meaning,
+            app: self.app_bonus(query, tool),
+            action: match query.action.and_then(|asked| Some(asked == Action::of(name)?)) {
+                Some(true) => knob("ACT", SAME_ACTION),
+                Some(false) => -knob("ACT2", SAME_ACTION),
+                None => 0.0,
+            },
+            spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
+        }
+    }
+
+    /// Orders hits by score, then brings forward those that must not be cut: each query's best, and one tool for each
+    /// name that was given, however many apps have a tool of that name.
+    fn arrange(&self, mut hits: Vec<Hit>) -> Vec<Hit> {
+        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut names = foldhash::HashSet::default();
+        let mut assured = 0;
+        let mut place = 0;
+        hits.sort_by_cached_key(|hit| {
+            let is_named = hit.parts.exact > 0.0;
+            let is_new_name = is_named && names.insert(self.searcher.catalog.tool(hit.tool).name().to_lowercase());
+            let is_assured = place == 0 || hit.leads || is_new_name;
+            assured += usize::from(is_assured);
+            place += 1;
+            (!is_assured, place)
+        });
+        hits.truncate(self.limit.max(assured));
+        hits
+    }
+}
+
+fn hit(tool: ToolIndex, by_query: &[Parts]) -> Hit {
+    let parts = Parts::mean(by_query);
+    let query = first_highest(by_query.iter().map(Parts::total)).unwrap_or_default();
+    Hit { tool, score: parts.total(), parts, query, leads: false }
+}
+
+fn first_highest(values: impl Iterator<Item = f32>) -> Option<usize> {
+    values.enumerate().min_by(|a, b| b.1.total_cmp(&a.1)).map(|(position, _)| position)
+}

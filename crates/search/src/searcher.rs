@@ -1,0 +1,111 @@
+//! The entry to search: one catalog, its indexes, and a request.
+
+use std::sync::{Arc, OnceLock};
+
+use toolcrib_catalog::text::clip;
+use toolcrib_catalog::{Catalog, ToolIndex};
+
+use crate::apps::AppNames;
+use crate::signals::exact::ExactNames;
+use crate::{Encoder, Hit, KeywordIndex, Scope, Vectors, rank};
+
+/// Longer than any request for a tool. The rest of a pasted document would only cost time.
+const QUERY_BYTES: usize = 4_000;
+
+/// The indexes of one tool set.
+#[derive(Clone)]
+pub struct Segment {
+    pub keywords: Arc<KeywordIndex>,
+    pub vectors: Option<Arc<Vectors>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ranker {
+    Hybrid,
+    Keyword,
+    Overlap,
+}
+
+pub struct Request<'a> {
+    /// Phrasings of one need, or separate needs.
+    pub queries: &'a [String],
+    /// Loose app names. The search is confined to those that are known, and the first is preferred.
+    pub apps: &'a [String],
+    pub limit: usize,
+    pub ranker: Ranker,
+}
+
+pub struct Ranking {
+    /// Best first. There are more than the limit only if that many were named, or were some query's best.
+    pub hits: Vec<Hit>,
+    /// `Keyword` in place of `Hybrid` while the encoder or the vectors are not there.
+    pub ranker: Ranker,
+    /// Names in the request that match no app in scope.
+    pub unknown_apps: Vec<String>,
+}
+
+/// Immutable, and shared by every caller.
+pub struct Searcher {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) segments: Vec<Segment>,
+    pub(crate) encoder: Option<Arc<Encoder>>,
+    names: Arc<OnceLock<(ExactNames, AppNames)>>,
+}
+
+impl Searcher {
+    /// `segments` has one entry for each of the catalog's sets, in the same order.
+    pub fn new(catalog: Arc<Catalog>, segments: Vec<Segment>, encoder: Option<Arc<Encoder>>) -> Self {
+        Self { catalog, segments, encoder, names: Arc::default() }
+    }
+
+    /// A searcher of the same catalog, which keeps what has been worked out from that.
+    pub fn with_segments(&self, segments: Vec<Segment>, encoder: Option<Arc<Encoder>>) -> Self {
+        Self { catalog: self.catalog.clone(), segments, encoder, names: self.names.clone() }
+    }
+
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.catalog
+    }
+
+    pub(crate) fn names(&self) -> &(ExactNames, AppNames) {
+        self.names.get_or_init(|| (ExactNames::new(&self.catalog), AppNames::new(&self.catalog)))
+    }
+
+    pub fn search(&self, request: &Request<'_>, scope: &Scope) -> Ranking {
+        let mut unknown_apps = Vec::new();
+        let mut groups = Vec::new();
+        for name in request.apps {
+            match self.resolve_app(name, scope) {
+                apps if apps.is_empty() => unknown_apps.push(name.clone()),
+                apps => groups.push(apps),
+            }
+        }
+        let narrowed =
+            (!groups.is_empty()).then(|| Scope::new(self.catalog.len(), self.tools_of(&groups.concat(), scope)));
+        let scope = narrowed.as_ref().unwrap_or(scope);
+        let preferred_apps = if groups.len() > 1 { &groups[0][..] } else { &[] };
+
+        // A name that is no app here may still be a product that some tool mentions.
+        let context = if groups.is_empty() { unknown_apps.join(" ") } else { String::new() };
+        let queries: Vec<_> = request
+            .queries
+            .iter()
+            .map(|query| clip(query.trim(), QUERY_BYTES))
+            .filter(|query| !query.is_empty())
+            .collect();
+        let queries: Vec<&str> = queries.iter().map(AsRef::as_ref).collect();
+        let job = rank::Job { searcher: self, scope, preferred_apps, context: &context, limit: request.limit };
+        let (hits, ranker) = job.run(&queries, request.ranker);
+        Ranking { hits, ranker, unknown_apps }
+    }
+
+    /// The apps with tools in scope that a loose name means, as positions in [`Catalog::apps`].
+    pub fn resolve_app(&self, name: &str, scope: &Scope) -> Vec<usize> {
+        let is_visible = |app: usize| self.tools_of(&[app], scope).next().is_some();
+        self.names().1.resolve(&self.catalog, &clip(name, 200), is_visible)
+    }
+
+    fn tools_of(&self, apps: &[usize], scope: &Scope) -> impl Iterator<Item = ToolIndex> {
+        apps.iter().flat_map(|&app| &self.catalog.apps()[app].tools).copied().filter(|&tool| scope.contains(tool))
+    }
+}

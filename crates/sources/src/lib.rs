@@ -1,0 +1,10 @@
+//! Where tools come from, and how each kind is run: MCP servers, catalog files, and Rust functions.
+
+pub mod catalog_file;
+mod failure;
+mod function;
+pub mod http_client;
+pub mod mcp;
+
+pub use failure::Failure;
+pub use function::Functions;

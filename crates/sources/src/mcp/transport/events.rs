@@ -1,0 +1,92 @@
+//! What the two HTTP transports share: a client, bounded bodies, and what a failure means.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, RequestBuilder, Response, StatusCode};
+use sse_stream::{Sse, SseStream};
+use toolcrib_catalog::text::one_line;
+use toolcrib_config::Endpoint;
+use toolcrib_mcp::MESSAGE_BYTES;
+
+use crate::mcp::connection::{Inbox, Ticket, too_long};
+use crate::{Failure, http_client};
+
+pub(super) type Events = BoxStream<'static, Result<Sse, String>>;
+
+pub(super) fn client(endpoint: &Endpoint) -> Result<Client, Failure> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in &endpoint.headers {
+        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let invalid =
+            || Failure::Unavailable(format!("its header `{}` is not valid HTTP; correct it", one_line(name, 40)));
+        let (name, mut value) = header.ok_or_else(invalid)?;
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+    let client = http_client::for_source(&endpoint.url).default_headers(headers).build();
+    client.map_err(|error| Failure::Unavailable(http_client::cause(error)))
+}
+
+/// Sends a request, keeping its ticket true to whether the server may have had it.
+pub(super) async fn send(request: RequestBuilder, ticket: Option<&Arc<Ticket>>) -> Result<Response, Failure> {
+    if ticket.is_some_and(|ticket| !ticket.begin_sending()) {
+        return Err(Failure::NotSent("the connection had ended".into()));
+    }
+    request.send().await.map_err(|error| {
+        if error.is_connect() || error.is_builder() {
+            ticket.inspect(|ticket| ticket.mark_unsent());
+            Failure::NotSent(format!(
+                "it cannot be reached ({}); check its `url`, and that it is running",
+                http_client::cause(error)
+            ))
+        } else {
+            Failure::Lost(format!("the connection broke ({})", http_client::cause(error)))
+        }
+    })
+}
+
+pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
+    let broke = |error| Failure::Lost(format!("the connection broke ({})", http_client::cause(error)));
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broke)? {
+        body.extend(chunk);
+        if body.len() > MESSAGE_BYTES {
+            return Err(Failure::Rejected(too_long()));
+        }
+    }
+    Ok(body)
+}
+
+pub(super) fn is_event_stream(response: &Response) -> bool {
+    response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
+}
+
+pub(super) fn events(response: Response) -> Events {
+    let since_last_event = Arc::new(AtomicUsize::new(0));
+    let counter = since_last_event.clone();
+    let chunks = response.bytes_stream().map(move |chunk| match chunk {
+        Ok(chunk) if counter.fetch_add(chunk.len(), Relaxed) > MESSAGE_BYTES => Err(std::io::Error::other(too_long())),
+        chunk => chunk.map_err(|error| std::io::Error::other(http_client::cause(error))),
+    });
+    let events = SseStream::from_bytes_stream(chunks).inspect(move |_| since_last_event.store(0, Relaxed));
+    events.map_err(|error| error.to_string()).boxed()
+}
+
+/// What an HTTP error says about the request. A 4xx was not acted on; behind a 5xx, anything may have happened.
+pub(super) fn refusal(status: StatusCode, body: &[u8], inbox: &Inbox) -> Failure {
+    let said = one_line(&inbox.server.secrets.redact(&String::from_utf8_lossy(body)), 200);
+    let answered =
+        if said.is_empty() { format!("it answered {status}") } else { format!("it answered {status}: {said}") };
+    match status.as_u16() {
+        401 | 403 => Failure::Unavailable(format!(
+            "{answered}. Give it a valid token in `headers`; toolcrib does not sign in by OAuth"
+        )),
+        300..400 => Failure::Unavailable(format!("{answered}. Put the address that it redirects to in `url`")),
+        400..500 => Failure::Unavailable(answered),
+        _ => Failure::Lost(answered),
+    }
+}

@@ -1,0 +1,167 @@
+//! One configured server, with an instance for each user.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use toolcrib_catalog::Tool;
+use toolcrib_config::Server;
+use toolcrib_mcp::{Client, Object};
+use toolcrib_store::Owner;
+
+use super::Listing;
+use super::instance::Instance;
+use crate::Failure;
+
+/// What all upstreams of one gateway have in common.
+pub struct Supervisor {
+    pub(super) serves_many: bool,
+    pub(super) config_name: String,
+    pub(super) process_slots: Arc<Semaphore>,
+    pub(super) tasks: TaskTracker,
+    pub(super) stopping: CancellationToken,
+}
+
+impl Supervisor {
+    pub fn new(serves_many: bool, max_processes: usize, config_name: String) -> Self {
+        let process_slots = Arc::new(Semaphore::new(max_processes.min(Semaphore::MAX_PERMITS)));
+        Self { serves_many, config_name, process_slots, tasks: TaskTracker::new(), stopping: CancellationToken::new() }
+    }
+
+    /// Ends every connection, and returns once every process is gone.
+    pub async fn shut_down(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        // Stopping a process is bounded well within this. What else is left is a request to a server that hangs.
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(5), self.tasks.wait()).await;
+    }
+}
+
+/// A request on behalf of a caller.
+pub struct Request<'a> {
+    pub method: &'a str,
+    pub params: Object,
+    pub owner: &'a Owner,
+    pub client: &'a Arc<dyn Client>,
+    /// Whether sending it twice does no harm.
+    pub is_read_only: bool,
+    /// The tool, for `tools/call`.
+    pub tool: Option<Tool<'a>>,
+}
+
+pub enum Event {
+    /// The server has started, or has said that one of its lists changed.
+    ListsMayHaveChanged,
+    /// `owner` is `None` where users share the server.
+    ResourceUpdated { owner: Option<Owner>, uri: String },
+}
+
+/// Where one instance reports what happens outside any call.
+#[derive(Clone)]
+pub(super) struct Listener {
+    report: Arc<dyn Fn(Event) + Send + Sync>,
+    owner: Option<Owner>,
+}
+
+impl Listener {
+    pub fn is_shared(&self) -> bool {
+        self.owner.is_none()
+    }
+
+    pub fn is_for_operator(&self) -> bool {
+        self.owner == Some(Owner::operator())
+    }
+
+    /// One more user's copy of a server has nothing new to list.
+    pub fn started(&self) {
+        if self.is_shared() || self.is_for_operator() {
+            self.lists_changed();
+        }
+    }
+
+    pub fn lists_changed(&self) {
+        (self.report)(Event::ListsMayHaveChanged);
+    }
+
+    pub fn resource_updated(&self, uri: String) {
+        (self.report)(Event::ResourceUpdated { owner: self.owner.clone(), uri });
+    }
+}
+
+/// One configured server.
+pub struct Upstream {
+    server: Arc<Server>,
+    supervisor: Arc<Supervisor>,
+    report: Arc<dyn Fn(Event) + Send + Sync>,
+    /// Under `None`, the instance that all users share.
+    instances: Mutex<HashMap<Option<Owner>, Arc<Instance>>>,
+}
+
+impl Upstream {
+    pub fn new(
+        server: Arc<Server>,
+        supervisor: Arc<Supervisor>,
+        report: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
+        Self { server, supervisor, report: Arc::new(report), instances: Mutex::default() }
+    }
+
+    pub fn server(&self) -> &Arc<Server> {
+        &self.server
+    }
+
+    fn instance(&self, owner: &Owner) -> Arc<Instance> {
+        let owner = Some(owner.clone()).filter(|_| !(self.server.shared && self.supervisor.serves_many));
+        let new = |owner: &Option<Owner>| {
+            let listener = Listener { report: self.report.clone(), owner: owner.clone() };
+            Arc::new(Instance::new(self.server.clone(), self.supervisor.clone(), listener))
+        };
+        self.instances.lock().entry(owner).or_insert_with_key(new).clone()
+    }
+
+    fn redacted<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        outcome.map_err(|failure| failure.map_text(|text| self.server.secrets.redact(text)))
+    }
+
+    /// Sent a second time only if it is known not to have arrived, or is read-only.
+    pub async fn call(&self, request: &Request<'_>) -> Result<Object, Failure> {
+        self.redacted(self.instance(request.owner).call(request).await)
+    }
+
+    /// Asks the operator's instance, so that nothing that one user did can show in what others are offered.
+    pub async fn list(&self) -> Result<Listing, Failure> {
+        self.redacted(self.instance(&Owner::operator()).list().await)
+    }
+
+    pub fn is_up_for(&self, owner: &Owner) -> bool {
+        self.instance(owner).connection().is_some()
+    }
+
+    pub async fn subscribe(
+        &self,
+        owner: &Owner,
+        client: &Arc<dyn Client>,
+        uri: &str,
+        is_wanted: bool,
+    ) -> Result<(), Failure> {
+        self.redacted(self.instance(owner).subscribe(uri, is_wanted, client).await)
+    }
+
+    pub async fn roots_changed(&self, owner: &Owner) {
+        if let Some(connection) = self.instance(owner).connection() {
+            connection.refresh_roots().await;
+        }
+    }
+
+    /// Stops every instance, each once the calls that it is running are done.
+    pub fn drain(&self) {
+        self.instances.lock().clear();
+    }
+
+    pub fn stop_idle(&self) {
+        self.instances.lock().retain(|_, instance| Arc::strong_count(instance) > 1 || !instance.is_dispensable());
+    }
+}

@@ -1,0 +1,49 @@
+-- Times are seconds since the Unix epoch. Every row has an owner, and every query names one.
+
+CREATE TABLE api_keys (
+    id TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    label TEXT NOT NULL,
+    secret_hash TEXT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    revoked_at BIGINT
+);
+
+-- What a server last listed, by the hash of how it is started.
+CREATE TABLE listings (
+    owner TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    listing TEXT NOT NULL,
+    listed_at BIGINT NOT NULL,
+    PRIMARY KEY (owner, fingerprint)
+);
+
+-- A server's definitions as last seen and as last approved, by its name in a config file.
+CREATE TABLE definitions (
+    owner TEXT NOT NULL,
+    config TEXT NOT NULL,
+    server TEXT NOT NULL,
+    seen TEXT NOT NULL,
+    approved TEXT NOT NULL,
+    PRIMARY KEY (owner, config, server)
+);
+
+CREATE TABLE definition_changes (
+    owner TEXT NOT NULL,
+    config TEXT NOT NULL,
+    server TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    old_text TEXT,
+    new_text TEXT,
+    seen_at BIGINT NOT NULL
+);
+CREATE INDEX definition_changes_by_config ON definition_changes (owner, config, seen_at);
+
+CREATE TABLE results (
+    handle TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    structured TEXT
+);
+CREATE INDEX results_by_expiry ON results (expires_at);

@@ -1,0 +1,44 @@
+//! Whom a record belongs to.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A caller's identity. A user's name can never be mistaken for one of the built-in owners.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Owner(Arc<str>);
+
+const USER_PREFIX: &str = "user:";
+
+impl Owner {
+    /// Whoever runs toolcrib: the one user of stdio, of the command line, and of HTTP on loopback.
+    pub fn operator() -> Self {
+        Self("operator".into())
+    }
+
+    /// Every caller without a key, where the operator lets them in.
+    pub fn anonymous() -> Self {
+        Self("anonymous".into())
+    }
+
+    pub fn user(name: &str) -> Self {
+        Self(format!("{USER_PREFIX}{name}").into())
+    }
+
+    pub fn user_name(&self) -> Option<&str> {
+        self.0.strip_prefix(USER_PREFIX)
+    }
+
+    pub(crate) fn stored(text: String) -> Self {
+        Self(text.into())
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.user_name().unwrap_or(&self.0))
+    }
+}

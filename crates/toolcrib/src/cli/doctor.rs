@@ -1,0 +1,234 @@
+//! `toolcrib doctor`
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use clap::Args;
+use serde::Serialize;
+use toolcrib_catalog::text::nearest;
+use toolcrib_catalog::{Effect, ToolIndex};
+use toolcrib_config::{Patterns, SkipReason};
+use toolcrib_gateway::{Gateway, Meaning, Permission, Purpose, Snapshot, Status};
+
+use super::output::{count, say};
+use super::sources::{Sources, await_servers, with_gateway};
+
+const READ_VERBS: [&str; 10] =
+    ["count", "describe", "fetch", "find", "get", "list", "read", "retrieve", "search", "show"];
+/// A name with one of these anywhere, such as `get_or_create_user`, is never proposed as read-only.
+const WRITE_WORDS: [&str; 14] = [
+    "add", "and", "cancel", "create", "delete", "insert", "or", "remove", "replace", "reset", "revoke", "set",
+    "update", "write",
+];
+const MAX_PROPOSALS: usize = 12;
+
+#[derive(Args)]
+pub(super) struct Doctor {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Note,
+    Problem,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    level: Level,
+    message: String,
+}
+
+fn finding(level: Level, message: String) -> Finding {
+    Finding { level, message }
+}
+
+impl Doctor {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        with_gateway(self.sources.options(Purpose::Index)?, async |gateway| {
+            await_servers(gateway, std::time::Duration::MAX).await;
+            let snapshot = gateway.snapshot();
+            let mut findings = check_config(&snapshot);
+            findings.extend(check_sources(&snapshot));
+            findings.extend(check_patterns(&snapshot));
+            findings.push(check_encoder(gateway).await);
+            findings.push(match gateway.store().check().await {
+                Ok(()) => finding(Level::Ok, "the store opens".into()),
+                Err(error) => finding(Level::Problem, error.to_string()),
+            });
+
+            if self.json {
+                say!("{:#}", serde_json::json!(findings))?;
+            }
+            for Finding { level, message } in findings.iter().filter(|_| !self.json) {
+                let label = [(Level::Ok, "ok"), (Level::Note, "note")]
+                    .into_iter()
+                    .find(|(known, _)| known == level)
+                    .map_or("PROBLEM", |(_, label)| label);
+                say!("{label:8}{}", message.replace('\n', "\n        "))?;
+            }
+            Ok(super::exit_code(findings.iter().all(|finding| finding.level != Level::Problem)))
+        })
+        .await
+    }
+}
+
+fn check_config(snapshot: &Snapshot) -> Vec<Finding> {
+    let config = &snapshot.config;
+    let files = config.files.iter().map(|file| finding(Level::Ok, format!("{} is valid", file.display())));
+    let by_choice = config.skipped.iter().filter(|skipped| !matches!(skipped.reason, SkipReason::Broken(_)));
+    let by_choice = by_choice
+        .map(|skipped| finding(Level::Note, format!("server `{}` is skipped: {}", skipped.name, skipped.reason)));
+    let warnings = config.warnings.iter().map(|warning| finding(Level::Problem, warning.clone()));
+    let none = snapshot
+        .sources
+        .is_empty()
+        .then(|| finding(Level::Problem, "there is no source of tools; add a server to the config".into()));
+    files.chain(by_choice).chain(warnings).chain(none).collect()
+}
+
+fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (set, source) in snapshot.sources.iter().enumerate() {
+        let name = source.name();
+        let allowed: Vec<_> = snapshot
+            .catalog
+            .range_of_set(set)
+            .filter(|&tool| snapshot.rule(tool).permission != Permission::Denied)
+            .collect();
+        let hidden = Some(source.tools().len() - allowed.len())
+            .filter(|hidden| *hidden > 0)
+            .map(|hidden| format!(", and {hidden} hidden"));
+        let revision = source.listing().map(|listing| format!(" (MCP {})", listing.revision));
+        findings.push(match &source.status {
+            Status::Failed(why) => finding(Level::Problem, format!("`{name}` is unavailable: {why}")),
+            _ => finding(
+                Level::Ok,
+                format!(
+                    "`{name}` has {}{}{}",
+                    count(allowed.len(), "tool"),
+                    hidden.unwrap_or_default(),
+                    revision.unwrap_or_default()
+                ),
+            ),
+        });
+        findings.extend(source.warnings.iter().map(|warning| finding(Level::Problem, warning.clone())));
+
+        let unhinted: Vec<_> =
+            allowed.iter().copied().filter(|&tool| snapshot.rule(tool).effect == Effect::Unhinted).collect();
+        if !unhinted.is_empty() {
+            let mut message =
+                format!("`{name}` has {} with no read-only hint, which count as writes", count(unhinted.len(), "tool"));
+            let proposals = propose_read_only(snapshot, &unhinted);
+            if !proposals.is_empty() {
+                message += &format!(
+                    ". These look like reads; if they are, add under [policy]:\nread_only = {}",
+                    serde_json::json!(proposals)
+                );
+            }
+            findings.push(finding(Level::Note, message));
+        }
+    }
+    let shadowed = snapshot.catalog.shadowed().iter().take(10).map(|&tool| {
+        let (id, source) = (snapshot.catalog.tool(tool).id(), snapshot.source_of(tool).name());
+        finding(
+            Level::Problem,
+            format!("`{id}` of `{source}` is hidden by an earlier tool with that id; rename one of the apps"),
+        )
+    });
+    findings.into_iter().chain(shadowed).collect()
+}
+
+/// Patterns for the tools that read by their names. One that would also take in another tool gives way to exact ids.
+fn propose_read_only(snapshot: &Snapshot, unhinted: &[ToolIndex]) -> Vec<String> {
+    let catalog = &snapshot.catalog;
+    let pattern_for = |index: ToolIndex| {
+        let tool = catalog.tool(index);
+        let words: Vec<_> = toolcrib_search::split_words(tool.name()).collect();
+        let is_among = |list: &[&str], word: &str| list.contains(&word.to_lowercase().as_str());
+        let verb = words
+            .iter()
+            .take(2)
+            .find(|word| is_among(&READ_VERBS, word))
+            .filter(|_| !words.iter().any(|word| is_among(&WRITE_WORDS, word)))?;
+        let end = tool.name().find(verb)? + verb.len();
+        Some(format!("{}__{}*", tool.app(), &tool.name()[..end]))
+    };
+    let mut proposals = BTreeSet::new();
+    for (&tool, pattern) in unhinted.iter().filter_map(|tool| Some((tool, pattern_for(*tool)?))) {
+        if proposals.len() < MAX_PROPOSALS && !proposals.contains(&pattern) {
+            let patterns = Patterns::from(vec![pattern.clone()]);
+            let mut taken_in = catalog.apps()[catalog.app_of(tool)]
+                .tools
+                .iter()
+                .filter(|&&other| patterns.matches_tool(catalog.tool(other)));
+            let is_safe = taken_in.all(|&other| {
+                pattern_for(other).is_some()
+                    && matches!(snapshot.rule(other).effect, Effect::Unhinted | Effect::ReadOnly)
+            });
+            proposals.insert(if is_safe { pattern } else { catalog.tool(tool).id().to_owned() });
+        }
+    }
+    proposals.into_iter().collect()
+}
+
+/// A misspelt deny rule protects nothing, and nothing else would show it.
+fn check_patterns(snapshot: &Snapshot) -> Vec<Finding> {
+    let (config, catalog) = (&snapshot.config, &snapshot.catalog);
+    let policy = &config.policy;
+    let unmatched = |setting: &str, pattern: &str, names: &mut dyn Iterator<Item = &str>| {
+        let hint = nearest(pattern, names).map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
+        finding(Level::Problem, format!("`{pattern}` in {setting} matches no tool{hint}"))
+    };
+    let mut findings = Vec::new();
+    let lists = [
+        ("policy.allow", &policy.allow),
+        ("policy.ask", &policy.ask),
+        ("policy.deny", &policy.deny),
+        ("policy.read_only", &policy.read_only),
+        ("tools.core", &config.tools.core),
+    ];
+    for (setting, patterns) in lists {
+        // A pattern with `://` is for resources, and one that starts with `*` is a precaution.
+        let misses = patterns.each().filter(|(text, pattern)| {
+            !text.contains("://") && !text.starts_with('*') && !catalog.tools().any(|tool| pattern.matches_tool(tool))
+        });
+        findings.extend(misses.map(|(text, _)| unmatched(setting, text, &mut catalog.tools().map(|tool| tool.id()))));
+    }
+    for server in &config.servers {
+        let Some(source) =
+            snapshot.sources.iter().find(|source| source.name() == server.name && source.listing().is_some())
+        else {
+            continue;
+        };
+        let names = || source.tools().tools().map(|tool| tool.name());
+        let patterns = server.include_tools.iter().chain([&server.exclude_tools]).flat_map(Patterns::each);
+        let misses = patterns.filter(|(_, pattern)| !names().any(|name| pattern.matches(name)));
+        findings.extend(
+            misses.map(|(text, _)| unmatched(&format!("the tool lists of `{}`", server.name), text, &mut names())),
+        );
+    }
+    findings
+}
+
+async fn check_encoder(gateway: &Gateway) -> Finding {
+    let progress = super::output::show_progress(gateway);
+    gateway.await_meaning(std::time::Duration::from_secs(600)).await;
+    drop(progress);
+    let meaning = gateway.meaning().borrow().clone();
+    match meaning {
+        Meaning::Ready => finding(Level::Ok, "the encoder works, and every tool is embedded".into()),
+        Meaning::Off => finding(Level::Note, "search by meaning is turned off".into()),
+        Meaning::Unavailable(why) => finding(Level::Problem, format!("search is keyword-only: {why}")),
+        _ => finding(
+            Level::Note,
+            "not every tool is embedded yet; `toolcrib index` does that now, and `serve` in the background".into(),
+        ),
+    }
+}

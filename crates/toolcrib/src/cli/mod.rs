@@ -1,0 +1,93 @@
+//! The command line. Results go to standard output, and all else to standard error.
+
+mod call;
+mod changes;
+mod demo;
+mod doctor;
+mod eval;
+mod index;
+mod init;
+mod keys;
+mod output;
+mod search;
+mod serve;
+mod sources;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand};
+
+/// A gateway that lets an AI agent use tens of thousands of tools while seeing only a handful.
+#[derive(Parser)]
+#[command(name = "toolcrib", version, after_help = "New here? Try `toolcrib demo`, then `toolcrib init`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Log more, including what servers write to their standard error
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve MCP, on standard input and output or over HTTP
+    Serve(serve::Serve),
+    /// Find tools
+    Search(search::Search),
+    /// Call one tool
+    Call(call::Call),
+    /// List every source and embed every tool, then exit
+    Index(index::Index),
+    /// Score search on labelled queries
+    Eval(eval::Eval),
+    /// Check the config, the sources and the model, and say what to fix
+    Doctor(doctor::Doctor),
+    /// Import the servers of the MCP clients on this machine
+    Init(init::Init),
+    /// Show how servers have changed their tools, and approve held changes
+    Changes(changes::Changes),
+    /// Make, list and revoke API keys for the HTTP server
+    #[command(subcommand)]
+    Keys(keys::Keys),
+    /// Serve the example tools, then find and call one as an agent would
+    Demo,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    output::start_logging(cli.verbose);
+    // For one client, one thread answers soonest: no message is handed from thread to thread.
+    let mut runtime = match &cli.command {
+        Command::Serve(serve) if serve.is_http() => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let outcome = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.command.run());
+        // A thread may be blocked on standard input for ever.
+        runtime.shutdown_timeout(Duration::ZERO);
+        outcome
+    });
+    outcome.unwrap_or_else(|error| output::report(&error))
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Serve(command) => command.run().await,
+            Self::Search(command) => command.run().await,
+            Self::Call(command) => command.run().await,
+            Self::Index(command) => command.run().await,
+            Self::Eval(command) => command.run().await,
+            Self::Doctor(command) => command.run().await,
+            Self::Init(command) => command.run().await,
+            Self::Changes(command) => command.run().await,
+            Self::Keys(command) => command.run().await,
+            Self::Demo => demo::run().await,
+        }
+    }
+}
+
+fn exit_code(is_success: bool) -> ExitCode {
+    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

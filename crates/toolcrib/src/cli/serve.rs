@@ -1,0 +1,115 @@
+//! `toolcrib serve`
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use clap::{Args, ValueEnum};
+use tokio::net::TcpListener;
+use toolcrib_config::Mode;
+use toolcrib_gateway::{Gateway, Meaning, Options, Purpose};
+use toolcrib_store::{Owner, Store};
+
+use super::sources::{Sources, with_gateway};
+use crate::http::{self, Access};
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// Serve /mcp and /healthz at this address or port, instead of stdio
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:8765")]
+    http: Option<String>,
+    /// What the tool list holds [default: as in the config, else auto]
+    #[arg(long, value_enum)]
+    mode: Option<ModeName>,
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ModeName {
+    /// The meta-tools, and every tool too if there are few
+    Auto,
+    /// Every tool, and no meta-tools
+    Direct,
+    /// The meta-tools and the core tools alone
+    Progressive,
+}
+
+impl Serve {
+    pub fn is_http(&self) -> bool {
+        self.http.is_some()
+    }
+
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let mode = self.mode.map(|name| match name {
+            ModeName::Auto => Mode::Auto,
+            ModeName::Direct => Mode::Direct,
+            ModeName::Progressive => Mode::Progressive,
+        });
+        let options = Options { mode, ..self.sources.options(Purpose::Serve)? };
+        match self.http {
+            Some(address) => over_http(options, &address).await,
+            None => with_gateway(options, async |gateway| {
+                if std::io::stdin().is_terminal() {
+                    tracing::info!(
+                        "serving MCP on standard input and output, which is meant for an MCP client; Ctrl-C stops it"
+                    );
+                }
+                log_meaning(gateway);
+                crate::mcp::stdio::serve(gateway.clone()).await;
+                Ok(ExitCode::SUCCESS)
+            })
+            .await,
+        }
+    }
+}
+
+async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> {
+    let address = match address.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => address.to_owned(),
+    };
+    let listener = TcpListener::bind(&address).await;
+    let listener = listener.with_context(|| format!("cannot listen on {address}; give --http a free HOST:PORT"))?;
+    let address = listener.local_addr()?;
+    let access = Access::new(options.load_config()?.http, address);
+
+    let who = match access.keyless_owner() {
+        Some(owner) if owner == Owner::operator() => "to this machine, with no key needed",
+        Some(_) => "to anyone who can reach it",
+        None if Store::new(options.folders.store()).keys().await?.iter().any(|key| key.revoked_at.is_none()) => {
+            "to callers with an API key"
+        }
+        None => bail!(
+            "callers of {address} need an API key, and there is none. Make one with `toolcrib keys create USER`, or \
+             let anyone in with `anonymous = true` under [http] in toolcrib.toml"
+        ),
+    };
+    let serves_many = access.keyless_owner() != Some(Owner::operator());
+    with_gateway(Options { serves_many, ..options }, async |gateway| {
+        tracing::info!("serving http://{address}/mcp {who}");
+        log_meaning(gateway);
+        http::serve(gateway.clone(), listener, access).await?;
+        Ok(ExitCode::SUCCESS)
+    })
+    .await
+}
+
+/// Says when search is keyword-only for more than a moment, and when that is over.
+fn log_meaning(gateway: &Gateway) {
+    let mut meaning = gateway.meaning();
+    meaning.mark_changed();
+    tokio::spawn(async move {
+        let mut is_behind = false;
+        while meaning.changed().await.is_ok() {
+            match &*meaning.borrow() {
+                Meaning::Unavailable(why) => tracing::warn!("search is keyword-only: {why}"),
+                Meaning::Embedding { total: total @ 1_000.., .. } if !std::mem::replace(&mut is_behind, true) => {
+                    tracing::info!("embedding {total} tools in the background; search uses keywords meanwhile");
+                }
+                Meaning::Ready if std::mem::take(&mut is_behind) => tracing::info!("every tool is embedded"),
+                _ => {}
+            }
+        }
+    });
+}

@@ -1,0 +1,129 @@
+//! The options that say where tools come from, which most commands share.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::bail;
+use clap::{Args, ValueEnum};
+use toolcrib_gateway::{Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
+
+/// After this, a command says which servers it is waiting for.
+const QUIET_WAIT: Duration = Duration::from_secs(3);
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Sources")]
+pub(super) struct Sources {
+    /// A toolcrib.toml, or an MCP client's own config file [default: the one that `toolcrib init` wrote]
+    #[arg(long, short, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Tool definitions as JSON Lines; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub catalog: Vec<PathBuf>,
+    /// Add the example tools: clock, numbers and text
+    #[arg(long)]
+    pub example: bool,
+    /// How tools are ranked [default: as in the config, else hybrid]
+    #[arg(long, value_enum)]
+    pub ranker: Option<RankerName>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum RankerName {
+    /// Keywords and meaning
+    Hybrid,
+    /// Keywords alone (BM25F); needs no model
+    Keyword,
+    /// Plain token overlap; needs no index
+    Overlap,
+}
+
+pub(super) fn ranker_name(ranker: Ranker) -> &'static str {
+    match ranker {
+        Ranker::Hybrid => "hybrid",
+        Ranker::Keyword => "keyword",
+        Ranker::Overlap => "overlap",
+    }
+}
+
+impl Sources {
+    pub fn options(self, purpose: Purpose) -> anyhow::Result<Options> {
+        let folders = Folders::from_environment();
+        let mut config = self.config;
+        if config.is_none() && self.catalog.is_empty() && !self.example {
+            let default = folders.default_config();
+            // A config runs programs, so one that merely lies in the working folder is not taken unasked.
+            if !default.exists() && Path::new("toolcrib.toml").exists() {
+                bail!("no tools were named. To use the config in this folder, add `--config toolcrib.toml`");
+            } else if !default.exists() {
+                bail!(
+                    "no tools were named, and {} does not exist. Run `toolcrib init`, or add `--config FILE`, \
+                     `--catalog FILE` or `--example`",
+                    default.display()
+                );
+            }
+            config = Some(default);
+        }
+        let functions = if self.example { crate::example::apps() } else { Vec::new() };
+        let ranker = self.ranker.map(|name| match name {
+            RankerName::Hybrid => Ranker::Hybrid,
+            RankerName::Keyword => Ranker::Keyword,
+            RankerName::Overlap => Ranker::Overlap,
+        });
+        Ok(Options { config, catalogs: self.catalog, functions, ranker, purpose, ..Options::new(folders) })
+    }
+}
+
+/// Opens a gateway for `work`, and ends its servers afterwards, also on Ctrl-C or SIGTERM.
+pub(super) async fn with_gateway(
+    options: Options,
+    work: impl AsyncFnOnce(&Gateway) -> anyhow::Result<ExitCode>,
+) -> anyhow::Result<ExitCode> {
+    // Being stopped is how a server's work ends. For any other command it means that the work was not done.
+    let when_stopped = if options.purpose == Purpose::Serve { ExitCode::SUCCESS } else { ExitCode::from(130) };
+    let gateway = Gateway::open(options).await?;
+    let outcome = tokio::select! {
+        outcome = work(&gateway) => outcome,
+        () = told_to_stop() => Ok(when_stopped),
+    };
+    gateway.shut_down().await;
+    outcome
+}
+
+async fn told_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+/// Waits up to `patience` for servers that are being listed, and says so if that takes a while.
+pub(super) async fn await_servers(gateway: &Gateway, patience: Duration) {
+    let waiting_for = || {
+        let snapshot = gateway.snapshot();
+        snapshot
+            .sources
+            .iter()
+            .filter(|source| source.status == Status::Listing)
+            .map(|source| source.name())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    if tokio::time::timeout(QUIET_WAIT, gateway.await_sources(|_| false)).await.is_err() {
+        tracing::info!("waiting for {} to start", waiting_for());
+        if tokio::time::timeout(patience.saturating_sub(QUIET_WAIT), gateway.await_sources(|_| false)).await.is_err() {
+            tracing::warn!("going on without {}; `toolcrib index` waits for slow servers", waiting_for());
+        }
+    }
+}
+
+/// Waits until every source is listed and every tool embedded, or either has failed.
+pub(super) async fn await_index(gateway: &Gateway) -> Meaning {
+    let _progress = super::output::show_progress(gateway);
+    await_servers(gateway, Duration::MAX).await;
+    let mut meaning = gateway.meaning();
+    let settled =
+        meaning.wait_for(|meaning| matches!(meaning, Meaning::Ready | Meaning::Off | Meaning::Unavailable(_))).await;
+    settled.map_or(Meaning::Off, |meaning| meaning.clone())
+}

@@ -1,0 +1,77 @@
+//! Scores search against labelled queries.
+
+mod metrics;
+mod queries;
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use serde::Serialize;
+use serde_json::Value;
+use toolcrib_gateway::{Caller, Gateway, Query, Ranker};
+
+pub use self::metrics::Scores;
+use self::metrics::{DEPTH, Outcome};
+pub use self::queries::{Label, QueryLine};
+
+#[derive(Serialize)]
+pub struct Report {
+    pub all: Scores,
+    /// Given where the file has both kinds of query.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub kinds: BTreeMap<String, Scores>,
+    pub subsets: BTreeMap<String, Scores>,
+    /// Queries with no relevant tool among the first five.
+    pub misses: Vec<Miss>,
+}
+
+#[derive(Serialize)]
+pub struct Miss {
+    pub id: Value,
+    pub queries: Vec<String>,
+    pub expected: Vec<Label>,
+    /// Of the first relevant tool, if it is among the first ten.
+    pub rank: Option<usize>,
+    pub found: Vec<Label>,
+}
+
+/// `lines` must each have a relevant tool.
+pub fn evaluate(gateway: &Gateway, lines: &[QueryLine], ranker: Option<Ranker>, mut on_each: impl FnMut()) -> Report {
+    let caller = Caller::operator();
+    let mut misses = Vec::new();
+    let mut judge = |line: &QueryLine| {
+        let query = Query { queries: line.queries.clone(), apps: line.apps.clone(), limit: DEPTH, ranker };
+        let started = Instant::now();
+        let found = gateway.search(&caller, &query);
+        let latency = started.elapsed();
+        let tools = found.ranking.hits.iter().take(DEPTH).map(|hit| found.view.tool(hit.tool));
+        let mut labels: Vec<_> = tools.map(|tool| Label { app: tool.app().into(), name: tool.name().into() }).collect();
+        let outcome = Outcome::judge(&labels, &line.steps, latency);
+        if outcome.first_rank().is_none_or(|rank| rank > 5) {
+            labels.truncate(3);
+            let (id, queries) = (line.id.clone(), line.queries.clone());
+            misses.push(Miss { id, queries, expected: line.steps.concat(), rank: outcome.first_rank(), found: labels });
+        }
+        on_each();
+        outcome
+    };
+    let outcomes: Vec<_> = lines.iter().map(&mut judge).collect();
+
+    let grouped = |group_of: fn(&QueryLine) -> Option<String>| {
+        let mut groups: BTreeMap<String, Vec<&Outcome>> = BTreeMap::new();
+        for (group, outcome) in
+            lines.iter().zip(&outcomes).filter_map(|(line, outcome)| Some((group_of(line)?, outcome)))
+        {
+            groups.entry(group).or_default().push(outcome);
+        }
+        groups.into_iter().map(|(group, outcomes)| (group, Scores::of(&outcomes))).collect::<BTreeMap<_, _>>()
+    };
+    let kinds = grouped(|line| Some(if line.steps.len() > 1 { "multi-step" } else { "single-tool" }.into()));
+    let kinds = if kinds.len() > 1 { kinds } else { BTreeMap::new() };
+    Report {
+        all: Scores::of(&outcomes.iter().collect::<Vec<_>>()),
+        kinds,
+        subsets: grouped(|line| line.subset.clone()),
+        misses,
+    }
+}

@@ -1,0 +1,80 @@
+"""Measures toolcrib, beside its peers where it has them, and prints Markdown. Needs Linux and Python 3.11."""
+
+import argparse
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import accuracy
+import relay
+import search
+import tokens
+from common import ROOT, BenchError, Toolcrib, machine
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    jobs = {}
+    for job in (search, relay, tokens, accuracy):
+        jobs[job] = command = commands.add_parser(job.__name__, help=job.__doc__, description=job.__doc__)
+        command.set_defaults(run=job.run, home=None)
+        command.add_argument("--binary", type=existing, metavar="PATH", help="use this toolcrib, and build none")
+
+    def file(command: argparse.ArgumentParser, name: str, about: str, required: bool = True) -> None:
+        command.add_argument(name, type=existing, metavar="FILE", required=required, help=about)
+
+    def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
+        command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
+
+    for job in (search, tokens):
+        file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
+        file(jobs[job], "--queries", "queries as JSON Lines")
+    for job in (search, tokens, accuracy):
+        jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
+    number(jobs[search], "--passes", 5, "passes over the queries")
+    number(jobs[search], "--launches", 3, "timed launches of each kind")
+    file(jobs[relay], "--catalog", "also measure toolcrib with these tools loaded", required=False)
+    number(jobs[relay], "--rounds", 20, f"rounds of {relay.ROUND_CALLS} stdio calls")
+    number(jobs[relay], "--seconds", 6, "length of each HTTP load")
+    file(jobs[tokens], "--vocabulary", "o200k_base.tiktoken (default: the tiktoken-rs crate's)", required=False)
+    jobs[accuracy].add_argument("data", type=existing, metavar="DATA_FOLDER", help="holds a folder for each set")
+    return parser.parse_args()
+
+
+def build() -> Path:
+    command = ["cargo", "build", "--release", "--locked", "--message-format", "json-render-diagnostics"]
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+    programs = (Path(message["executable"]) for message in messages if message.get("executable"))
+    return next(program for program in programs if program.name == "toolcrib")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    # Unwinding is what stops the children.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    try:
+        with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as scratch:
+            toolcrib = Toolcrib(arguments.binary or build(), (arguments.home or Path(scratch)).resolve())
+            print(arguments.run(toolcrib, arguments), machine(), sep="\n\n")
+    except (BenchError, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main()

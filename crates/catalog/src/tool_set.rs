@@ -150,7 +150,7 @@ impl<'a> Head<'a> {
         if !json.trim_start().starts_with('{') {
             return Err(format!("the line is not a JSON object; {SHAPE}"));
         }
-        let line: Line<'a> = serde_json::from_str(json)
+        let line: Line<'a> = serde_json::from_str(json.trim_end())
             .map_err(|error| format!("{}; {SHAPE}", error.to_string().replace("line 1 column", "column")))?;
         let app = match naming {
             Naming::PerLine => line.app,

@@ -42,20 +42,18 @@ impl AppNames {
         let wanted = telling_words(name);
         let joined = wanted.concat();
         let spelt = |spelling: &str| self.spellings.get(spelling).cloned().unwrap_or_default();
-        let where_spelling = |is_close: &dyn Fn(&str) -> bool| {
-            self.spellings
-                .iter()
-                .filter(|(spelling, _)| is_close(spelling))
-                .flat_map(|(_, apps)| apps.clone())
-                .collect()
-        };
+        let holds_it = |(spelling, _): &(&String, _)| joined.len() >= 4 && spelling.contains(&joined);
         let has_words = |app: &usize| !wanted.is_empty() && wanted.iter().all(|word| self.words[*app].contains(word));
+        let is_near_miss = |app: &usize| {
+            let names = self.words[*app].iter().cloned().chain([squash(&catalog.apps()[*app].name)]);
+            joined.len() >= 5 && names.into_iter().any(|name| strsim::osa_distance(&name, &joined) == 1)
+        };
         let attempts: [&dyn Fn() -> Vec<usize>; 5] = [
             &|| catalog.app_number(name).into_iter().collect(),
             &|| [spelt(&squash(name)), spelt(&joined)].concat(),
             &|| (0..self.words.len()).filter(has_words).collect(),
-            &|| where_spelling(&|spelling| joined.len() >= 4 && spelling.contains(&joined)),
-            &|| where_spelling(&|spelling| joined.len() >= 5 && strsim::osa_distance(spelling, &joined) == 1),
+            &|| self.spellings.iter().filter(holds_it).flat_map(|(_, apps)| apps.clone()).collect(),
+            &|| (0..self.words.len()).filter(is_near_miss).collect(),
         ];
         let mut found =
             attempts.iter().map(|attempt| attempt().into_iter().filter(|&app| is_visible(app)).collect::<Vec<_>>());

@@ -33,7 +33,7 @@ impl Detail {
 const SHORT_ENUM_BYTES: usize = 70;
 const MAX_NESTING: usize = 16;
 /// References can make a small schema expand without bound; past this many types, the rest are `any`.
-const MAX_TYPES: usize = 2_000;
+const MAX_TYPES: usize = 500;
 
 /// The parameter list of a tool, such as `(path: string, mode?: "r"|"w", …+2)`.
 pub fn signature(schema: &Value, detail: Detail) -> String {
@@ -85,12 +85,14 @@ impl Writer<'_> {
     }
 
     fn kind(&self, schema: &Value, depth: usize, whole: bool) -> String {
-        if self.types_left.get() == 0 || self.nesting.get() == MAX_NESTING {
+        let schema = dereference(schema, self.root);
+        let is_spent = self.types_left.get() == 0 || self.nesting.get() == MAX_NESTING;
+        if is_spent && !(depth == 0 && schema["enum"].as_array().is_some_and(|values| !values.is_empty())) {
             return "any".into();
         }
-        self.types_left.update(|left| left - 1);
+        self.types_left.update(|left| left.saturating_sub(1));
         self.nesting.update(|nesting| nesting + 1);
-        let kind = self.kind_of_target(dereference(schema, self.root), depth, whole);
+        let kind = self.kind_of_target(schema, depth, whole);
         self.nesting.update(|nesting| nesting - 1);
         kind
     }

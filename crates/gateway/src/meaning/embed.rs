@@ -2,12 +2,11 @@
 
 use std::fs::File;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use toolcrib_search::{Encoder, Record, VectorCache, VectorsBuilder};
+use toolcrib_catalog::ToolSet;
+use toolcrib_search::{Encoder, EncoderError, Record, VectorCache, VectorsBuilder};
 
 use super::Meaning;
 use crate::Purpose;
@@ -15,7 +14,7 @@ use crate::source::Indexed;
 use crate::upkeep::{Lists, Upkeep, off_thread};
 
 /// Tools embedded between writes to the cache, which is all that a killed process loses.
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 /// A job larger than this is left to one process at a time, whose work the others then find in the cache.
 const SHARED_JOB: usize = 1_000;
 
@@ -92,7 +91,7 @@ async fn embed(
     jobs: Vec<Job>,
     total: usize,
 ) -> Result<(), String> {
-    let workers = Arc::new(workers(upkeep.options.purpose != Purpose::Index && total > SHARED_JOB)?);
+    let is_background = upkeep.options.purpose != Purpose::Index && total > SHARED_JOB;
     let mut done = 0;
     let mut can_write = true;
     for mut job in jobs {
@@ -101,26 +100,23 @@ async fn embed(
                 // The source has changed. Its successor starts from the cache.
                 return Ok(());
             }
-            let (workers, encoder, cache, indexed, positions) =
-                (workers.clone(), encoder.clone(), cache.clone(), job.indexed.clone(), batch.to_vec());
+            let (encoder, cache, indexed, positions) =
+                (encoder.clone(), cache.clone(), job.indexed.clone(), batch.to_vec());
             let (records, written) = off_thread(move || {
-                let embed = |&position: &usize| Record::embed(&encoder, indexed.set.tool(position));
-                let records = workers.install(|| positions.par_iter().map(embed).collect::<Result<Vec<_>, _>>());
-                records.map(|records| {
-                    let written = cache
-                        .append(&records)
-                        .map_err(|error| format!("{} cannot be written ({error})", cache.path().display()));
-                    (records, written)
-                })
+                let records = embed_batch(&encoder, &indexed.set, &positions, is_background)?;
+                let written = cache.append(records.iter().map(|(_, record)| record));
+                Ok::<_, String>((
+                    records,
+                    written.map_err(|error| format!("{} cannot be written ({error})", cache.path().display())),
+                ))
             })
-            .await
-            .map_err(|error| error.to_string())?;
+            .await?;
             if let Err(why) = written
                 && std::mem::take(&mut can_write)
             {
                 tracing::warn!("{why}, so tools are embedded at each start; set TOOLCRIB_HOME to a writable folder");
             }
-            records.iter().zip(batch).for_each(|(record, &position)| record.place(&mut job.vectors, position));
+            records.iter().for_each(|(position, record)| record.place(&mut job.vectors, *position));
             done += batch.len();
             upkeep.newly_embedded.fetch_add(batch.len(), Ordering::Relaxed);
             upkeep.meaning.send_replace(Meaning::Embedding { done, total });
@@ -130,18 +126,35 @@ async fn embed(
     Ok(())
 }
 
+/// On plain threads: a rayon worker that waits on the encoder's own pool starts other work on top of it, and stalls.
 /// A long job in the background gives way to calls and searches.
-fn workers(is_background: bool) -> Result<ThreadPool, String> {
+fn embed_batch(
+    encoder: &Encoder,
+    set: &ToolSet,
+    positions: &[usize],
+    is_background: bool,
+) -> Result<Vec<(usize, Record)>, String> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // Only Linux can lower the priority of one thread. Elsewhere, half the cores are left free.
     let threads = if is_background && !cfg!(target_os = "linux") { cores.div_ceil(2) } else { cores };
-    let give_way = move |_| {
+    let next = AtomicUsize::new(0);
+    let work = || {
         #[cfg(target_os = "linux")]
         if is_background {
             let _ = rustix::process::setpriority_process(None, 19);
         }
+        let taken = std::iter::from_fn(|| positions.get(next.fetch_add(1, Ordering::Relaxed)));
+        taken
+            .map(|&position| Ok((position, Record::embed(encoder, set.tool(position))?)))
+            .collect::<Result<Vec<_>, EncoderError>>()
     };
-    ThreadPoolBuilder::new().num_threads(threads).start_handler(give_way).build().map_err(|error| error.to_string())
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads.min(positions.len())).map(|_| scope.spawn(work)).collect();
+        let outcomes = workers.into_iter().map(|worker| {
+            worker.join().map_err(|_| "the encoder crashed".to_owned())?.map_err(|error| error.to_string())
+        });
+        Ok(outcomes.collect::<Result<Vec<_>, String>>()?.into_iter().flatten().collect())
+    })
 }
 
 async fn publish(upkeep: &Upkeep, jobs: Vec<Job>) {

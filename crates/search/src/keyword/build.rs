@@ -55,9 +55,7 @@ fn fields(tool: Tool<'_>, analyzer: &mut Analyzer) -> [Vec<Term>; FIELDS] {
     let mut add = |text: &str| analyzer.each_term(&clip(text, PARAMETER_NOTE_BYTES), |term| parameters.push(term));
     for (name, schema) in tool.input_schema()["properties"].as_object().into_iter().flatten() {
         add(name);
-        if crate::rank::knob("PD", 1.0) > 0.0 {
-            add(schema["description"].as_str().unwrap_or_default());
-        }
+        add(schema["description"].as_str().unwrap_or_default());
         schema["enum"]
             .as_array()
             .into_iter()

@@ -91,13 +91,13 @@ impl VectorCache {
         Ok(damaged)
     }
 
-    pub fn append(&self, records: &[Record]) -> io::Result<()> {
+    pub fn append<'a>(&self, records: impl Iterator<Item = &'a Record>) -> io::Result<()> {
         let mut file = self.lock()?;
         // A writer that was killed may have left part of a record.
         let len = file.metadata()?.len();
         file.set_len(len - len % self.record_bytes as u64)?;
         file.seek(io::SeekFrom::End(0))?;
-        file.write_all(&records.iter().flat_map(|record| &record.0).copied().collect::<Vec<_>>())
+        file.write_all(&records.flat_map(|record| &record.0).copied().collect::<Vec<_>>())
     }
 
     fn lock(&self) -> io::Result<File> {

@@ -59,7 +59,7 @@ pub struct Encoder {
 
 thread_local! {
     /// A text is too short to gain from several cores, so each caller runs on one, at the caller's own priority.
-    static ONE_CORE: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(crate::rank::knob("TH", 1.0) as usize));
+    static ONE_CORE: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
 }
 
 impl Encoder {

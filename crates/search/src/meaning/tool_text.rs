@@ -30,8 +30,7 @@ impl Encoder {
 
         let mut vector = self.embed(&self.tool_prefix, &format!("{heading}: {}", tool.description()))?;
         let name_vector = self.embed(&self.tool_prefix, bare_name)?;
-        let weight = crate::rank::knob("NW", NAME_WEIGHT);
-        vector.iter_mut().zip(name_vector).for_each(|(value, of_name)| *value += weight * of_name);
+        vector.iter_mut().zip(name_vector).for_each(|(value, of_name)| *value += NAME_WEIGHT * of_name);
         Ok(Quantised::new(&normalised(vector)))
     }
 }

@@ -4,12 +4,13 @@
 
 use toolcrib_catalog::ToolIndex;
 
-use super::knob;
 use crate::meaning::Quantised;
 use crate::words::Analyzer;
 use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
 
 const KEYWORD_SHARE: f32 = 0.25;
+/// In deviations. Keyword scores grow in proportion below it, and logarithmically above.
+const KEYWORD_KNEE: f32 = 4.0;
 /// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
 const EXHAUSTIVE_TOOLS: usize = 2_048;
 const SHORTLIST: usize = 512;
@@ -84,8 +85,8 @@ impl Evidence {
         let Some((query, spread)) = &self.meaning else { return (keywords, 0.0) };
         // A tool that is not yet embedded is taken to be as near in meaning as in words, within reason.
         let meaning = cosine(searcher, query, tool).map_or(keywords.min(4.0), |cosine| spread.standardise(cosine));
-        let share = knob("KW", KEYWORD_SHARE);
-        (share * keywords, (1.0 - share) * meaning)
+        // Few tools match any keyword, so one rare word can be 30 deviations out, where no cosine is. This tames the tail.
+        (KEYWORD_SHARE * KEYWORD_KNEE * (keywords / KEYWORD_KNEE).asinh(), (1.0 - KEYWORD_SHARE) * meaning)
     }
 
     pub fn best_by_keywords(&self, count: usize) -> Vec<ToolIndex> {
@@ -152,7 +153,7 @@ fn cosine(searcher: &Searcher, query: &Quantised, tool: ToolIndex) -> Option<f32
 }
 
 fn nearest_in_meaning(searcher: &Searcher, query: &Quantised, scope: &Scope) -> Vec<ToolIndex> {
-    if scope.len() <= EXHAUSTIVE_TOOLS || knob("EXH", 0.0) > 0.0 {
+    if scope.len() <= EXHAUSTIVE_TOOLS {
         return scope.iter().collect();
     }
     let mut likeness = vec![0.0; searcher.catalog.len()];

@@ -11,17 +11,10 @@ use crate::signals::exact::Naming;
 use crate::signals::spelt_out::Spelling;
 use crate::{Ranker, Scope, Searcher};
 
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    static K: std::sync::LazyLock<std::collections::HashMap<String, f32>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    K.get(name).copied().unwrap_or(default)
-}
-
 // Bonuses, in standard deviations of the mixed score.
 const PREFERRED_APP: f32 = 0.5;
-const MENTIONED_APP: f32 = 0.5;
-const SAME_ACTION: f32 = 0.25;
+const MENTIONED_APP: f32 = 1.0;
+const SAME_ACTION: f32 = 0.5;
 /// Above anything that the other parts add up to.
 const EXACT: f32 = 10_000.0;
 
@@ -135,7 +128,7 @@ impl Job<'_> {
             evidence,
             named,
             mentioned_apps: app_names.mentioned(text),
-            action: Action::of(text),
+            action: Action::of_request(text),
             spelling: Spelling::of(text),
         }
     }
@@ -156,8 +149,7 @@ impl Job<'_> {
     fn app_bonus(&self, query: &Query, tool: ToolIndex) -> f32 {
         let app = self.searcher.catalog.app_of(tool);
         let bonus_if_among = |apps: &[usize], bonus: f32| if apps.contains(&app) { bonus } else { 0.0 };
-        bonus_if_among(self.preferred_apps, PREFERRED_APP)
-            + bonus_if_among(&query.mentioned_apps, knob("APP", MENTIONED_APP))
+        bonus_if_among(self.preferred_apps, PREFERRED_APP) + bonus_if_among(&query.mentioned_apps, MENTIONED_APP)
     }
 
     fn parts(&self, query: &Query, tool: ToolIndex) -> Parts {
@@ -169,9 +161,9 @@ impl Job<'_> {
             keywords,
             meaning,
             app: self.app_bonus(query, tool),
-            action: match query.action.and_then(|asked| Some(asked == Action::of(name)?)) {
-                Some(true) => knob("ACT", SAME_ACTION),
-                Some(false) => -knob("ACT2", SAME_ACTION),
+            action: match query.action.and_then(|asked| Some(asked == Action::of_name(name)?)) {
+                Some(true) => SAME_ACTION,
+                Some(false) => -SAME_ACTION,
                 None => 0.0,
             },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),

@@ -12,9 +12,15 @@ pub(crate) enum Action {
 }
 
 impl Action {
-    /// The action of the first verb in a request or a tool's name.
-    pub fn of(text: &str) -> Option<Self> {
-        words::split(text).find_map(Self::of_word)
+    /// By the first verb in it.
+    pub fn of_name(name: &str) -> Option<Self> {
+        words::split(name).find_map(Self::of_word)
+    }
+
+    /// By the first verb of a request that is one sentence. A longer one has context, or steps, with verbs of their own.
+    pub fn of_request(request: &str) -> Option<Self> {
+        let has_more_sentences = [". ", "? ", "! ", "\n"].iter().any(|end| request.trim_end().contains(end));
+        Self::of_name(request).filter(|_| !has_more_sentences)
     }
 
     #[rustfmt::skip]

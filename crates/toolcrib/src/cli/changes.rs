@@ -93,5 +93,5 @@ fn diff(change: &Change) -> String {
         let value = |text: &String| serde_json::from_str(text).unwrap_or_else(|_| text.lines().collect::<Value>());
         text.as_ref().map(|text| format!("{:#}\n", value(text))).unwrap_or_default()
     };
-    similar::TextDiff::from_lines(&lines(&change.old), &lines(&change.new)).unified_diff().to_string()
+    similar::TextDiff::from_lines(lines(&change.old), lines(&change.new)).unified_diff().to_string()
 }

@@ -1,0 +1,23 @@
+//! Tests of the real binary. They are one program, since each takes long to link.
+//!
+//! `scripts/setup` installs the servers, SDKs and conformance suite that they use.
+
+#![cfg(unix)]
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod bad_input;
+mod changes;
+mod command_line;
+mod conformance;
+mod finding;
+mod http_access;
+mod interop;
+mod listing;
+mod long_results;
+mod onboarding;
+mod policy;
+mod questions;
+mod relay;
+mod soak;
+mod supervision;
+mod support;

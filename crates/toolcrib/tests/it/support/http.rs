@@ -1,0 +1,63 @@
+//! toolcrib on a free loopback port.
+
+use std::process::Command;
+
+use reqwest::blocking::{Client, RequestBuilder};
+use serde_json::{Value, json};
+
+use super::{Mcp, PATIENCE, Running, eventually, modern};
+
+pub struct HttpServer {
+    pub url: String,
+    pub pid: String,
+    pub client: Client,
+    _process: Running,
+}
+
+pub struct Reply {
+    pub status: u16,
+    pub session: String,
+    /// The last message of the body, be it JSON or a stream of events.
+    pub message: Value,
+}
+
+impl HttpServer {
+    pub fn spawn(command: &mut Command) -> Self {
+        let process = Mcp::spawn(command);
+        let url = || process.log().split_whitespace().find(|word| word.starts_with("http://")).map(str::to_owned);
+        eventually("the server listens", || url().is_some() || process.log().contains("error:"));
+        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap();
+        Self {
+            url: url().unwrap_or_else(|| panic!("{}", process.log())),
+            pid: process.process.0.id().to_string(),
+            client,
+            _process: process.process,
+        }
+    }
+
+    pub fn request(&self, headers: &[(&str, &str)], method: &str, params: Value) -> RequestBuilder {
+        let request = self
+            .client
+            .post(&self.url)
+            .header("content-type", "application/json")
+            .header("accept", "application/json, text/event-stream");
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        request.body(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string())
+    }
+
+    pub fn post(&self, headers: &[(&str, &str)], method: &str, params: Value) -> Reply {
+        let response = self.request(headers, method, params).send().unwrap();
+        let session =
+            response.headers().get("mcp-session-id").map(|id| id.to_str().unwrap().to_owned()).unwrap_or_default();
+        let (status, body) = (response.status().as_u16(), response.text().unwrap());
+        let last = body.lines().filter_map(|line| line.strip_prefix("data: ")).next_back().unwrap_or(&body);
+        Reply { status, session, message: serde_json::from_str(last).unwrap() }
+    }
+
+    /// A `tools/call` of revision 2026-07-28, from a client that can show forms.
+    pub fn call(&self, headers: &[(&str, &str)], params: Value) -> Reply {
+        let name = params["name"].as_str().unwrap().to_owned();
+        let standard = [("mcp-protocol-version", "2026-07-28"), ("mcp-method", "tools/call"), ("mcp-name", &name)];
+        self.post(&[headers, &standard].concat(), "tools/call", modern(params, json!({"elicitation": {}})))
+    }
+}

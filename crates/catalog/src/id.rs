@@ -82,7 +82,10 @@ mod tests {
     #[test]
     fn aliases_are_stable() {
         assert_eq!(short_id("example.com", "list/items"), "example_com__list_items_gv22");
-        assert_eq!(short_id("shop", "SHOP_LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_BY_DATE_RANGE"), "PIN2");
+        assert_eq!(
+            short_id("shop", "SHOP_LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_BY_DATE_RANGE"),
+            "shop__LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_7p9jinx"
+        );
     }
 
     proptest! {

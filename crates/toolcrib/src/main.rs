@@ -6,10 +6,6 @@ mod example;
 mod http;
 mod mcp;
 
-/// Indexing and relaying both make many small allocations, on several threads.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     cli::main()
 }

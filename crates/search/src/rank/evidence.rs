@@ -9,8 +9,6 @@ use crate::words::Analyzer;
 use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
 
 const KEYWORD_SHARE: f32 = 0.25;
-/// In deviations. Keyword scores grow in proportion below it, and logarithmically above.
-const KEYWORD_KNEE: f32 = 4.0;
 /// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
 const EXHAUSTIVE_TOOLS: usize = 2_048;
 const SHORTLIST: usize = 512;
@@ -85,8 +83,7 @@ impl Evidence {
         let Some((query, spread)) = &self.meaning else { return (keywords, 0.0) };
         // A tool that is not yet embedded is taken to be as near in meaning as in words, within reason.
         let meaning = cosine(searcher, query, tool).map_or(keywords.min(4.0), |cosine| spread.standardise(cosine));
-        // Few tools match any keyword, so one rare word can be 30 deviations out, where no cosine is. This tames the tail.
-        (KEYWORD_SHARE * KEYWORD_KNEE * (keywords / KEYWORD_KNEE).asinh(), (1.0 - KEYWORD_SHARE) * meaning)
+        (KEYWORD_SHARE * keywords, (1.0 - KEYWORD_SHARE) * meaning)
     }
 
     pub fn best_by_keywords(&self, count: usize) -> Vec<ToolIndex> {

@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import export
+import first_turn
 import relay
 import search
 import tokens
@@ -31,8 +33,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy):
-        jobs[job] = command = commands.add_parser(job.__name__, help=job.__doc__, description=job.__doc__)
+    for job in (search, relay, tokens, accuracy, first_turn, export):
+        name = job.__name__.replace("_", "-")
+        jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
         command.add_argument("--binary", type=existing, metavar="PATH", help="use this toolcrib, and build none")
 
@@ -42,8 +45,9 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens):
+    for job in (search, tokens, first_turn, export):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
+    for job in (search, tokens):
         file(jobs[job], "--queries", "queries as JSON Lines")
     for job in (search, tokens, accuracy):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")

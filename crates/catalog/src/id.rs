@@ -44,7 +44,14 @@ pub fn short_id(app: &str, name: &str) -> String {
     format!("{}_{}", stem.trim_end_matches(['_', '-']), base36(hash, 7))
 }
 
-pub(crate) fn is_legal(id: &str) -> bool {
+/// How every id of this app starts, be it long or an alias.
+pub fn id_prefix(app: &str) -> String {
+    let alias = short_id(app, " ");
+    alias.chars().take(APP_CHARS).take_while(char::is_ascii_alphanumeric).collect()
+}
+
+/// Whether every provider and client accepts this as a tool's name.
+pub fn is_legal(id: &str) -> bool {
     id.len() <= ID_CHARS
         && id.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')

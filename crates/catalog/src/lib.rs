@@ -4,14 +4,16 @@
 //! the sets of all sources and resolves names.
 
 mod catalog;
+pub mod consolidate;
 mod id;
 pub mod limits;
 pub mod schema;
 pub mod text;
 mod tool;
 mod tool_set;
+pub mod words;
 
 pub use catalog::{App, Catalog, ToolIndex};
-pub use id::{long_id, short_id};
+pub use id::{id_prefix, is_legal as is_legal_id, long_id, short_id};
 pub use tool::{Effect, Tool};
-pub use tool_set::{Naming, SetAside, ToolSet, json_lines};
+pub use tool_set::{Descriptions, Naming, SetAside, ToolSet, json_lines};

@@ -10,14 +10,14 @@ use serde_json::value::RawValue;
 use crate::ToolSet;
 use crate::schema::{self, Validator};
 
-/// What a source says that calling a tool does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a source says that calling a tool does, least dangerous first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Effect {
     ReadOnly,
     Writes,
-    Destructive,
     /// No hint was given. Such a tool counts as a write.
     Unhinted,
+    Destructive,
 }
 
 impl Effect {
@@ -38,6 +38,7 @@ pub(crate) struct Entry {
     pub name: Box<str>,
     pub id: Box<str>,
     pub effect: Effect,
+    pub description: Option<Box<str>>,
     /// Where the definition lies in the set's text.
     pub span: Range<usize>,
     #[serde(skip)]
@@ -78,8 +79,21 @@ impl<'a> Tool<'a> {
         &self.set.text[self.entry.span.clone()]
     }
 
+    /// The operator's description in place of the source's, if there is one.
+    pub fn own_description(self) -> Option<&'a str> {
+        self.entry.description.as_deref()
+    }
+
+    /// The method and path of the request that it stands for, such as `GET /pets/{id}`, where its source says.
+    pub fn http(self) -> Option<String> {
+        serde_json::from_str(self.fields().http?.get()).ok()
+    }
+
     /// The description, or the title where there is none.
     pub fn description(self) -> String {
+        if let Some(own) = self.own_description() {
+            return own.to_owned();
+        }
         let Fields { description, title, .. } = self.fields();
         let text = |field: Option<&RawValue>| serde_json::from_str::<String>(field?.get()).ok();
         text(description).filter(|text| !text.trim().is_empty()).or_else(|| text(title)).unwrap_or_default()
@@ -107,6 +121,8 @@ struct Fields<'a> {
     description: Option<&'a RawValue>,
     #[serde(borrow)]
     title: Option<&'a RawValue>,
+    #[serde(borrow)]
+    http: Option<&'a RawValue>,
     #[serde(rename = "inputSchema", alias = "input_schema", borrow)]
     input_schema: Option<&'a RawValue>,
 }

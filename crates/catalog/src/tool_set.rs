@@ -1,6 +1,7 @@
 //! The tools of one source.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -29,6 +30,14 @@ pub struct ToolSet {
 pub(crate) struct AppEntry {
     pub name: String,
     pub description: String,
+}
+
+/// Descriptions that do not come with the definitions.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Descriptions {
+    pub apps: BTreeMap<String, String>,
+    /// By app, then by tool name. Each replaces the tool's own.
+    pub tools: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 /// Where a tool's app and id come from.
@@ -85,9 +94,13 @@ impl ToolSet {
         self.text = text;
     }
 
-    pub fn describe_apps(&mut self, mut description_of: impl FnMut(&str) -> Option<String>) {
+    pub fn describe(&mut self, descriptions: &Descriptions) {
         for app in &mut self.apps {
-            app.description = description_of(&app.name).unwrap_or_default();
+            app.description = descriptions.apps.get(&app.name).cloned().unwrap_or_default();
+        }
+        for entry in &mut self.entries {
+            let of_app = descriptions.tools.get(&self.apps[entry.app as usize].name);
+            entry.description = of_app.and_then(|tools| tools.get(&*entry.name)).map(|text| text.as_str().into());
         }
     }
 
@@ -177,7 +190,15 @@ impl<'a> Head<'a> {
             _ => id::short_id(&app, &name),
         };
         let effect = Effect::from_annotations(&line.annotations);
-        let entry = Entry { app: 0, name: name.into(), id: id.into(), effect, span, validator: Default::default() };
+        let entry = Entry {
+            app: 0,
+            name: name.into(),
+            id: id.into(),
+            effect,
+            description: None,
+            span,
+            validator: Default::default(),
+        };
         Ok(Self { app, entry })
     }
 }

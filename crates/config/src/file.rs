@@ -1,5 +1,6 @@
 //! From a file to a [`Config`].
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -7,8 +8,8 @@ use serde::Deserialize;
 
 use crate::clients::{self, ClientFile};
 use crate::{
-    Config, ConfigError, Entry, Environment, Http, Policy, Results, Search, Server, SkipReason, Skipped, Tools,
-    read_text,
+    AppSettings, Config, ConfigError, Entry, Environment, Http, Plan, Policy, Results, Search, Server, SkipReason,
+    Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -18,7 +19,12 @@ struct OwnFile {
     /// Client files whose servers are taken as they are.
     import: Vec<String>,
     catalogs: Vec<String>,
+    skills: Vec<String>,
+    default_plan: Option<String>,
+    connect_link: Option<String>,
     servers: IndexMap<String, Entry>,
+    apps: BTreeMap<String, AppSettings>,
+    plans: BTreeMap<String, Plan>,
     tools: Tools,
     policy: Policy,
     search: Search,
@@ -81,14 +87,49 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         }
     }
 
-    let OwnFile { catalogs, tools, policy, mut search, results, http, .. } = own;
+    let OwnFile {
+        catalogs,
+        skills,
+        apps,
+        plans,
+        default_plan,
+        connect_link,
+        tools,
+        policy,
+        mut search,
+        results,
+        http,
+        ..
+    } = own;
     if let Some(encoder) = &mut search.encoder
         && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
     {
         *encoder = environment.path(encoder, folder).display().to_string();
     }
-    let catalogs = catalogs.iter().map(|catalog| environment.path(catalog, folder)).collect();
-    let mut config = Config { files, catalogs, tools, policy, search, results, http, ..Config::default() };
+    if default_plan.as_ref().map_or(!plans.is_empty(), |name| !plans.contains_key(name)) {
+        let names = plans.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        return Err(ConfigError::new(
+            path,
+            format!("`default_plan`, at the top of the file, must name one of the [plans]: {names}"),
+        ));
+    }
+    let [catalogs, skills] =
+        [catalogs, skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
+    let mut config = Config {
+        files,
+        catalogs,
+        skills,
+        apps,
+        plans,
+        default_plan,
+        connect_link,
+        tools,
+        policy,
+        search,
+        results,
+        http,
+        ..Config::default()
+    };
     for (name, Written { entry, file, is_from_client }) in written {
         match entry
             .map_err(SkipReason::Broken)

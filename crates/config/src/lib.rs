@@ -2,6 +2,7 @@
 //!
 //! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
 
+mod apps;
 pub mod clients;
 mod entry;
 mod error;
@@ -13,8 +14,10 @@ mod secrets;
 mod server;
 mod settings;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
 pub use entry::{Entry, Span, Transport};
 pub use error::ConfigError;
 pub use expand::Environment;
@@ -35,6 +38,14 @@ pub struct Config {
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
     pub catalogs: Vec<PathBuf>,
+    /// Folders that hold skills.
+    pub skills: Vec<PathBuf>,
+    pub apps: BTreeMap<String, AppSettings>,
+    pub plans: BTreeMap<String, Plan>,
+    /// For users who have none. Set whenever there are plans.
+    pub default_plan: Option<String>,
+    /// Where a user connects an app that has no link of its own.
+    pub connect_link: Option<String>,
     pub tools: Tools,
     pub policy: Policy,
     pub search: Search,

@@ -17,6 +17,10 @@ pub struct Tools {
     pub core: Patterns,
     pub max_listed: usize,
     pub max_listed_tokens: usize,
+    /// In a harness session, which has no client's tools beside toolcrib's.
+    pub max_in_session: usize,
+    /// Whether `load_skill` also adds to the list of a legacy MCP session.
+    pub widen: bool,
     /// How often running servers are asked for their tools, and the list catches up with search.
     pub refresh: Span,
 }
@@ -28,6 +32,8 @@ impl Default for Tools {
             core: Patterns::default(),
             max_listed: 30,
             max_listed_tokens: 4_000,
+            max_in_session: 50,
+            widen: false,
             refresh: Span(Duration::from_secs(60)),
         }
     }

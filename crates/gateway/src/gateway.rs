@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::DropGuard;
-use toolcrib_mcp::Json;
+use toolcrib_mcp::{Json, Object, to_json};
 use toolcrib_store::{Owner, Store};
 
-use crate::upkeep::Upkeep;
-use crate::{Caller, Meaning, OfferKind, OpenError, Options, Snapshot, Status, View};
+use crate::upkeep::{Upkeep, off_thread};
+use crate::{Budget, Caller, Meaning, OfferKind, OpenError, Options, Snapshot, Status, View};
 
 /// How long after launch a request waits for servers whose tools are not known yet.
 const LAUNCH_PATIENCE: Duration = Duration::from_secs(5);
@@ -45,8 +45,8 @@ impl Gateway {
         self.upkeep.current.borrow().clone()
     }
 
-    pub fn view(&self, _caller: &Caller) -> View {
-        View::new(self.snapshot())
+    pub fn view(&self, caller: &Caller) -> View {
+        View::new(self.snapshot(), caller)
     }
 
     pub fn meaning(&self) -> watch::Receiver<Meaning> {
@@ -76,14 +76,29 @@ impl Gateway {
     }
 
     /// The view that lists are made from. It lags behind [`Gateway::view`], so that no call changes a list.
-    pub(crate) fn listed_view(&self, _caller: &Caller) -> View {
-        View::new(self.upkeep.listed.borrow().clone())
+    pub(crate) fn listed_view(&self, caller: &Caller) -> View {
+        let snapshot = self.upkeep.listed.borrow().clone();
+        View::new(snapshot, caller)
     }
 
     /// The caller's MCP tool list, as a JSON array.
     pub async fn list_tools(&self, caller: &Caller) -> Json {
         self.await_launch().await;
-        self.listed_view(caller).surface().tools.clone()
+        let view = self.listed_view(caller);
+        let widened = caller.widened.as_ref().map(|ids| ids.lock().clone()).unwrap_or_default();
+        off_thread(move || {
+            let surface = view.surface(Budget::Mcp);
+            let loaded: Vec<_> =
+                widened.iter().filter_map(|id| view.resolve_item(id)).map(|item| item.definition(&view)).collect();
+            let is_new =
+                |tool: &&Object| surface.definitions.iter().all(|listed| listed.text("name") != tool.text("name"));
+            if loaded.is_empty() {
+                surface.tools.clone()
+            } else {
+                to_json(&surface.definitions.iter().chain(loaded.iter().filter(is_new)).collect::<Vec<_>>())
+            }
+        })
+        .await
     }
 
     /// What an MCP client is told at the start.
@@ -92,7 +107,8 @@ impl Gateway {
             // With no find_tools, this is the only way that a server's own instructions have to the model.
             self.await_launch().await;
         }
-        crate::surface::instructions(&self.listed_view(caller))
+        let view = self.listed_view(caller);
+        off_thread(move || view.instructions(Budget::Mcp)).await
     }
 
     /// Tells the caller's running servers that its client's roots have changed.
@@ -131,10 +147,14 @@ impl Watcher {
     pub async fn next(&mut self) -> Vec<Notice> {
         tokio::select! {
             _ = self.lists.changed() => {
+                // The change may be to the caller's own plan or connections.
+                if let Ok(caller) = self.gateway.caller(self.caller.owner.clone()).await {
+                    self.caller = caller;
+                }
                 let before = std::mem::replace(&mut self.seen, self.gateway.listed_view(&self.caller));
                 let differs = |kind| before.offers().list(kind).get() != self.seen.offers().list(kind).get();
                 let changes = [
-                    (before.surface().tools.get() != self.seen.surface().tools.get()).then_some(Notice::ToolsChanged),
+                    (before.surface(Budget::Mcp).tools.get() != self.seen.surface(Budget::Mcp).tools.get()).then_some(Notice::ToolsChanged),
                     differs(OfferKind::Prompt).then_some(Notice::PromptsChanged),
                     (differs(OfferKind::Resource) || differs(OfferKind::Template)).then_some(Notice::ResourcesChanged),
                 ];

@@ -24,28 +24,43 @@
 
 mod call;
 mod caller;
+mod error;
 mod gateway;
+mod items;
 mod meaning;
+mod model;
 mod offers;
 mod options;
 mod policy;
+mod providers;
 mod search;
+mod session;
 mod snapshot;
 mod source;
 mod surface;
 mod upkeep;
 mod view;
 
-pub use caller::Caller;
+pub use caller::{Caller, Widened};
+pub use error::Error;
 pub use gateway::{Gateway, Notice, Watcher};
+pub use items::{Grouped, Item};
 pub use meaning::Meaning;
+pub use model::{Model, ModelError, Reply};
 pub use offers::OfferKind;
 pub use options::{OpenError, Options, Purpose};
 pub use policy::{Permission, Rule};
+pub use providers::{Provider, Widening};
 pub use search::{Found, Query};
+pub use session::{
+    Calls, Confirmation, Finished, HarnessResult, NewSession, Pending, PendingKind, Session, SetAside, Turn, user_named,
+};
 pub use snapshot::Snapshot;
 pub use source::{Source, Status};
+pub use surface::Budget;
 pub use toolcrib_config::Folders;
 pub use toolcrib_search::Ranker;
 pub use toolcrib_sources::Functions;
+pub use toolcrib_store::{Owner, User};
+pub use upkeep::Registration;
 pub use view::View;

@@ -8,7 +8,7 @@ use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
 
 use crate::source::ServerSource;
-use crate::{Caller, Gateway, Snapshot, View, policy};
+use crate::{Caller, Gateway, View};
 
 /// Starts the URI of a resource whose own URI an earlier server has taken: `toolcrib://<server>/<own URI>`.
 const ALIAS: &str = "toolcrib://";
@@ -27,11 +27,11 @@ pub(crate) struct Offers {
 }
 
 impl Offers {
-    pub fn of(snapshot: &Snapshot) -> Self {
+    pub fn of(view: &View) -> Self {
         let mut routes = HashMap::new();
         let lists = [OfferKind::Prompt, OfferKind::Resource, OfferKind::Template].map(|kind| {
             let mut list = Vec::new();
-            for (number, source) in snapshot.sources.iter().enumerate() {
+            for (number, source) in view.snapshot.sources.iter().enumerate() {
                 let (Some(server), Some(listing)) = (source.server(), source.listing()) else { continue };
                 let (items, key) = match kind {
                     OfferKind::Prompt => (&listing.prompts, "name"),
@@ -40,8 +40,7 @@ impl Offers {
                 };
                 let app = &server.settings.name;
                 for item in items.iter().filter_map(|item| Object::parse(item)) {
-                    let Some(own) = item.text(key).filter(|own| !policy::denies(&snapshot.config.policy, app, own))
-                    else {
+                    let Some(own) = item.text(key).filter(|own| view.shows(app, own)) else {
                         continue;
                     };
                     let is_taken = routes.contains_key(&(kind, own.clone()));
@@ -104,8 +103,7 @@ impl View {
                 .or(stems.max())
                 .or_else(|| server.upstream.is_up_for(&caller.owner).then_some(0));
             let own = aliased.unwrap_or(uri);
-            if let Some(fit) = fit.filter(|_| !policy::denies(&self.snapshot.config.policy, &server.settings.name, own))
-            {
+            if let Some(fit) = fit.filter(|_| self.shows(&server.settings.name, own)) {
                 routes.push((fit, server, own.to_owned()));
             }
         }

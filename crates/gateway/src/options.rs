@@ -14,7 +14,11 @@ pub struct Options {
     pub config: Option<PathBuf>,
     /// Catalog files, besides those that the config names.
     pub catalogs: Vec<PathBuf>,
+    /// Folders of skills, besides those that the config names.
+    pub skills: Vec<PathBuf>,
     pub functions: Vec<Functions>,
+    /// Whether to take in the apps that a harness registered in an earlier run.
+    pub loads_registered: bool,
     /// In place of the config's.
     pub ranker: Option<Ranker>,
     /// In place of the config's.
@@ -49,8 +53,19 @@ pub enum OpenError {
 
 impl Options {
     pub fn new(folders: Folders) -> Self {
-        let (config, catalogs, functions, ranker, mode) = Default::default();
-        Self { folders, config, catalogs, functions, ranker, mode, purpose: Purpose::Serve, serves_many: false }
+        let (config, catalogs, skills, functions, ranker, mode) = Default::default();
+        Self {
+            folders,
+            config,
+            catalogs,
+            skills,
+            functions,
+            loads_registered: true,
+            ranker,
+            mode,
+            purpose: Purpose::Serve,
+            serves_many: false,
+        }
     }
 
     /// The config file's settings, with these options laid over them.
@@ -66,6 +81,10 @@ impl Options {
                 config.catalogs.push(catalog.clone());
             }
         }
+        config.skills.splice(
+            ..0,
+            self.skills.iter().filter(|folder| !config.skills.contains(folder)).cloned().collect::<Vec<_>>(),
+        );
         config.tools.mode = self.mode.unwrap_or(config.tools.mode);
         config.search.ranker = match self.ranker {
             Some(Ranker::Hybrid) => RankerChoice::Hybrid,

@@ -1,15 +1,18 @@
 //! The one decision on each real tool. Search, lists, suggestions and every route of a call all read it.
 
 use toolcrib_catalog::{Effect, Tool};
-use toolcrib_config::{Patterns, Policy, Verdict};
+use toolcrib_config::{Config, Patterns, Policy, Tier, Verdict};
 
-use crate::source::ServerSource;
+use crate::Source;
+use crate::source::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rule {
     pub permission: Permission,
     /// The source's hint, as corrected by the operator.
     pub effect: Effect,
+    /// Always listed.
+    pub is_core: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +26,8 @@ pub enum Permission {
 }
 
 impl Rule {
-    pub(crate) fn of(tool: Tool<'_>, server: Option<&ServerSource>, policy: &Policy) -> Self {
+    pub(crate) fn of(tool: Tool<'_>, source: &Source, config: &Config) -> Self {
+        let (server, policy, app) = (source.server(), &config.policy, config.apps.get(tool.app()));
         let settings = server.map(|server| &*server.settings);
         let effect = match tool.effect() {
             // A broad pattern must not turn a known danger into a call that needs no approval.
@@ -34,11 +38,12 @@ impl Rule {
             _ if settings.is_some_and(|server| !server.trust_hints) => Effect::Unhinted,
             hinted => hinted,
         };
+        let is_hidden = app.is_some_and(|app| app.hide.matches(tool.name()));
         let is_withheld =
             server.is_some_and(|server| !server.settings.offers(tool.name()) || server.held.contains(tool.name()));
         let by_name = verdict(policy, |patterns| patterns.matches_tool(tool));
         let permission = match by_name.unwrap_or(policy.default) {
-            _ if is_withheld => Permission::Denied,
+            _ if is_withheld || is_hidden => Permission::Denied,
             Verdict::Deny => Permission::Denied,
             Verdict::Ask => Permission::Confirmed,
             Verdict::Allow if by_name.is_none() && effect == Effect::Destructive && policy.confirm_destructive => {
@@ -46,7 +51,11 @@ impl Rule {
             }
             Verdict::Allow => Permission::Allowed,
         };
-        Self { permission, effect }
+        let is_core = config.tools.core.matches_tool(tool)
+            || settings.is_some_and(|server| server.core)
+            || app.is_some_and(|app| app.tier == Tier::Core || app.tools.get(tool.name()).is_some_and(|own| own.core))
+            || matches!(&source.kind, Kind::Registered(_, registration) if registration.core.iter().any(|name| name == tool.name()));
+        Self { permission, effect, is_core }
     }
 }
 

@@ -38,7 +38,13 @@ impl Gateway {
             RankerChoice::Keyword => Ranker::Keyword,
             RankerChoice::Overlap => Ranker::Overlap,
         });
-        let request = Request { queries: &query.queries, apps: &query.apps, limit: query.limit, ranker };
+        let request = Request {
+            queries: &query.queries,
+            apps: &query.apps,
+            always: view.snapshot.skills_app(),
+            limit: query.limit,
+            ranker,
+        };
         let ranking = view.snapshot.searcher.search(&request, view.scope());
         let keyword_only =
             (ranking.ranker != ranker && !view.scope().is_empty()).then(|| match &*self.upkeep.meaning.borrow() {

@@ -7,11 +7,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use toolcrib_catalog::{Naming, ToolSet};
-use toolcrib_config::Server;
+use toolcrib_catalog::{Descriptions, Naming, ToolSet};
+use toolcrib_config::{Config, Server};
 use toolcrib_search::{KeywordIndex, VectorKey, Vectors};
 use toolcrib_sources::Functions;
 use toolcrib_sources::mcp::{Listing, Upstream};
+use toolcrib_sources::skills::Skill;
+
+use crate::Registration;
 
 #[derive(Clone)]
 pub struct Source {
@@ -30,7 +33,12 @@ pub(crate) enum Kind {
     /// Its tools can be found, but only a harness can run them.
     File(PathBuf),
     Functions(Arc<Functions>),
+    /// An app, by its name, whose tools a harness runs itself.
+    Registered(String, Arc<Registration>),
+    Skills(Arc<Vec<Skill>>),
 }
+
+pub(crate) const SKILLS_APP: &str = "skill";
 
 #[derive(Clone)]
 pub(crate) struct ServerSource {
@@ -59,12 +67,34 @@ pub(crate) struct Indexed {
 }
 
 impl Indexed {
-    pub fn build(definitions: Bytes, naming: Naming<'_>, describe_app: impl FnMut(&str) -> Option<String>) -> Self {
+    pub fn build(definitions: Bytes, naming: Naming<'_>, descriptions: &Descriptions) -> Self {
         let mut set = ToolSet::parse(definitions, naming);
-        set.describe_apps(describe_app);
+        set.describe(descriptions);
         let vector_keys = (0..set.len()).into_par_iter().map(|position| VectorKey::of(set.tool(position))).collect();
         Self { keywords: Arc::new(KeywordIndex::build(&set)), vector_keys, set: Arc::new(set) }
     }
+}
+
+/// What the config says of apps and tools, over what their source says of its apps.
+pub(crate) fn descriptions(config: &Config, of_source: impl IntoIterator<Item = (String, String)>) -> Descriptions {
+    let mut all = Descriptions { apps: of_source.into_iter().collect(), ..Descriptions::default() };
+    for (app, settings) in &config.apps {
+        all.apps.extend(settings.description.clone().map(|text| (app.clone(), text)));
+        for (shown, own) in settings.tools.iter().filter(|(_, own)| own.actions.is_empty()) {
+            if let Some(text) = &own.description {
+                all.tools
+                    .entry(app.clone())
+                    .or_default()
+                    .insert(own.from.as_ref().unwrap_or(shown).clone(), text.clone());
+            }
+        }
+    }
+    all
+}
+
+/// One JSON object a line, from definitions that may have been pretty-printed.
+pub(crate) fn as_lines(definitions: &[toolcrib_mcp::Json]) -> Bytes {
+    definitions.iter().map(|tool| tool.get().replace(['\n', '\r'], " ")).collect::<Vec<_>>().join("\n").into()
 }
 
 impl Source {
@@ -78,6 +108,8 @@ impl Source {
             Kind::Server(server) => server.settings.name.clone(),
             Kind::File(path) => path.display().to_string(),
             Kind::Functions(functions) => functions.app.clone(),
+            Kind::Registered(app, _) => app.clone(),
+            Kind::Skills(_) => "skills".into(),
         }
     }
 

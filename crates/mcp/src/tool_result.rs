@@ -51,6 +51,20 @@ impl ToolResult {
         self.blocks().iter().filter_map(Self::text_of).collect::<Vec<_>>().join("\n\n")
     }
 
+    /// The JSON of the structured content, unless a text block says the same, as it should.
+    pub fn unsaid_structured(&self) -> Option<&str> {
+        let json = self.0.raw("structuredContent")?.get();
+        let data: serde_json::Value = serde_json::from_str(json).unwrap_or_default();
+        // SDKs wrap a plain value in an object with one field.
+        let wrapped = data.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
+        let says_it = |text: String| {
+            wrapped.is_some_and(|value| *value == text)
+                || serde_json::from_str(&text)
+                    .is_ok_and(|said: serde_json::Value| said == data || Some(&said) == wrapped)
+        };
+        Some(json).filter(|_| !self.blocks().iter().filter_map(Self::text_of).any(says_it))
+    }
+
     /// Recasts what an older client would reject, so that it still gets all of it.
     pub fn adapt_to(&mut self, revision: Revision) {
         if self.0.raw("content").is_none() {
@@ -63,13 +77,7 @@ impl ToolResult {
         }
         let mut blocks = self.blocks();
         blocks.iter_mut().for_each(|block| Self::adapt_block(block, revision));
-        if let Some(json) = structured {
-            let data = serde_json::from_str::<serde_json::Value>(json).ok();
-            let is_given = |text: String| serde_json::from_str(&text).ok() == data;
-            if !blocks.iter().filter_map(Self::text_of).any(is_given) {
-                blocks.push(Self::text_block(json));
-            }
-        }
+        blocks.extend(self.unsaid_structured().map(Self::text_block));
         self.0.set("content", &blocks);
         if is_rejected {
             self.0.remove("structuredContent");

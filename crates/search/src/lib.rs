@@ -29,7 +29,6 @@ pub use meaning::{
 pub use rank::{Hit, Parts};
 pub use scope::Scope;
 pub use searcher::{Ranker, Ranking, Request, Searcher, Segment};
-pub use words::split as split_words;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.
-pub const INDEX_FORMAT: u32 = 1;
+pub const INDEX_FORMAT: u32 = 2;

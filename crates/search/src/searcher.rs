@@ -31,6 +31,8 @@ pub struct Request<'a> {
     pub queries: &'a [String],
     /// Loose app names. The search is confined to those that are known, and the first is preferred.
     pub apps: &'a [String],
+    /// An app that is searched whichever others are named, by its position in [`Catalog::apps`].
+    pub always: Option<usize>,
     pub limit: usize,
     pub ranker: Ranker,
 }
@@ -80,8 +82,8 @@ impl Searcher {
                 apps => groups.push(apps),
             }
         }
-        let narrowed =
-            (!groups.is_empty()).then(|| Scope::new(self.catalog.len(), self.tools_of(&groups.concat(), scope)));
+        let searched: Vec<_> = groups.iter().flatten().copied().chain(request.always).collect();
+        let narrowed = (!groups.is_empty()).then(|| Scope::new(self.catalog.len(), self.tools_of(&searched, scope)));
         let scope = narrowed.as_ref().unwrap_or(scope);
         let preferred_apps = if groups.len() > 1 { &groups[0][..] } else { &[] };
 
@@ -103,6 +105,11 @@ impl Searcher {
     pub fn resolve_app(&self, name: &str, scope: &Scope) -> Vec<usize> {
         let is_visible = |app: usize| self.tools_of(&[app], scope).next().is_some();
         self.names().1.resolve(&self.catalog, &clip(name, 200), is_visible)
+    }
+
+    /// The apps whose name stands in a text, as positions in [`Catalog::apps`].
+    pub fn mentioned_apps(&self, text: &str) -> Vec<usize> {
+        self.names().1.mentioned(&clip(text, QUERY_BYTES))
     }
 
     fn tools_of(&self, apps: &[usize], scope: &Scope) -> impl Iterator<Item = ToolIndex> {

@@ -8,8 +8,9 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use toolcrib_mcp::ToolResult;
+use toolcrib_store::Owner;
 
-type Handler = Arc<dyn Fn(Value) -> BoxFuture<'static, Result<String, String>> + Send + Sync>;
+type Handler = Arc<dyn Fn(Value, Owner) -> BoxFuture<'static, Result<String, String>> + Send + Sync>;
 
 /// An app whose tools are functions.
 #[derive(Clone)]
@@ -27,13 +28,26 @@ impl Functions {
 
     /// Adds a tool, from its MCP definition. `run` is given arguments that have passed its `inputSchema`.
     #[must_use]
-    pub fn tool<F>(mut self, definition: &Value, run: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
+    pub fn tool<F>(self, definition: &Value, run: impl Fn(Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, String>> + Send + 'static,
+    {
+        self.tool_for_user(definition, move |arguments, _| run(arguments))
+    }
+
+    /// Like [`Functions::tool`], for a function that must know who is calling.
+    #[must_use]
+    pub fn tool_for_user<F>(
+        mut self,
+        definition: &Value,
+        run: impl Fn(Value, Owner) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<String, String>> + Send + 'static,
     {
         self.definitions += &format!("{definition}\n");
         let name = definition["name"].as_str().unwrap_or_default();
-        self.handlers.entry(name.into()).or_insert(Arc::new(move |arguments| run(arguments).boxed()));
+        self.handlers.entry(name.into()).or_insert(Arc::new(move |arguments, owner| run(arguments, owner).boxed()));
         self
     }
 
@@ -42,9 +56,9 @@ impl Functions {
         self.definitions.clone().into()
     }
 
-    pub async fn call(&self, name: &str, arguments: Value) -> ToolResult {
+    pub async fn call(&self, name: &str, arguments: Value, owner: &Owner) -> ToolResult {
         let Some(handler) = self.handlers.get(name) else { return ToolResult::error("No function has this name.") };
-        match std::panic::AssertUnwindSafe(async { handler(arguments).await }).catch_unwind().await {
+        match std::panic::AssertUnwindSafe(async { handler(arguments, owner.clone()).await }).catch_unwind().await {
             Ok(Ok(text)) => ToolResult::text(&text),
             Ok(Err(text)) => ToolResult::error(&text),
             Err(_) => ToolResult::error("The tool crashed. It may or may not have taken effect."),

@@ -14,7 +14,7 @@ pub fn builder() -> ClientBuilder {
 }
 
 /// A client for a source at `url`, whose credentials never follow a redirect to another origin.
-pub(crate) fn for_source(url: &Url) -> ClientBuilder {
+pub fn for_source(url: &Url) -> ClientBuilder {
     let origin = url.origin();
     let redirects = Policy::custom(move |attempt| {
         let keeps_request = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);

@@ -5,6 +5,7 @@ mod failure;
 mod function;
 pub mod http_client;
 pub mod mcp;
+pub mod skills;
 
 pub use failure::Failure;
 pub use function::Functions;

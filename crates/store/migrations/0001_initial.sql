@@ -1,4 +1,4 @@
--- Times are seconds since the Unix epoch. Every row has an owner, and every query names one.
+-- Times are seconds since the Unix epoch. Every row has an owner.
 
 CREATE TABLE api_keys (
     id TEXT PRIMARY KEY,
@@ -47,3 +47,27 @@ CREATE TABLE results (
     structured TEXT
 );
 CREATE INDEX results_by_expiry ON results (expires_at);
+
+CREATE TABLE users (
+    owner TEXT PRIMARY KEY,
+    plan TEXT,
+    -- A JSON list of app names. NULL where the product has never said, which is not the same as none.
+    connections TEXT
+);
+
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    state TEXT NOT NULL
+);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
+
+-- Apps whose tools a harness runs itself.
+CREATE TABLE registered_apps (
+    owner TEXT NOT NULL,
+    config TEXT NOT NULL,
+    app TEXT NOT NULL,
+    registration TEXT NOT NULL,
+    PRIMARY KEY (owner, config, app)
+);

@@ -1,11 +1,14 @@
 //! toolcrib's durable records, in one SQLite file that any number of processes may share.
 
+mod apps;
 mod definitions;
 mod keys;
 mod listings;
 mod open;
 mod owner;
 mod results;
+mod sessions;
+mod users;
 
 use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -17,6 +20,7 @@ pub use owner::Owner;
 pub use results::StoredResult;
 use sqlx::SqlitePool;
 use tokio::sync::OnceCell;
+pub use users::User;
 
 /// Opened on first use, so that a command that needs no record touches no file.
 pub struct Store {
@@ -41,9 +45,23 @@ impl Store {
         Self { path, pool: OnceCell::new() }
     }
 
+    /// Whether anything has ever been stored.
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
     /// Opens the store now, to learn whether it can be.
     pub async fn check(&self) -> Result<()> {
         self.pool().await.map(drop)
+    }
+
+    /// Deletes expired results and sessions. Does nothing where the store has not been opened.
+    pub async fn drop_expired(&self) -> Result<()> {
+        let Some(pool) = self.pool.get() else { return Ok(()) };
+        for delete in ["DELETE FROM results WHERE expires_at < $1", "DELETE FROM sessions WHERE expires_at < $1"] {
+            sqlx::query(delete).bind(now()).execute(pool).await.map_err(|error| self.explain(error))?;
+        }
+        Ok(())
     }
 
     async fn pool(&self) -> Result<&SqlitePool> {

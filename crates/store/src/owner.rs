@@ -8,6 +8,7 @@ use std::sync::Arc;
 pub struct Owner(Arc<str>);
 
 const USER_PREFIX: &str = "user:";
+const SERVICE_PREFIX: &str = "service:";
 
 impl Owner {
     /// Whoever runs toolcrib: the one user of stdio, of the command line, and of HTTP on loopback.
@@ -22,6 +23,15 @@ impl Owner {
 
     pub fn user(name: &str) -> Self {
         Self(format!("{USER_PREFIX}{name}").into())
+    }
+
+    /// A product's backend, which acts for its own users.
+    pub fn service(name: &str) -> Self {
+        Self(format!("{SERVICE_PREFIX}{name}").into())
+    }
+
+    pub fn is_service(&self) -> bool {
+        self.0.starts_with(SERVICE_PREFIX)
     }
 
     pub fn user_name(&self) -> Option<&str> {

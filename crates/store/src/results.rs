@@ -19,10 +19,9 @@ impl StoredResult {
 }
 
 impl Store {
-    /// Returns the result's handle. Expired results are dropped on the way.
+    /// Returns the result's handle.
     pub async fn put_result(&self, owner: &Owner, result: &StoredResult, keep: Duration) -> Result<String> {
         let handle = format!("r{}", &toolcrib_mcp::random_token()[..16]);
-        self.drop_expired_results().await?;
         let insert = sqlx::query(
             "INSERT INTO results (handle, owner, expires_at, body, structured) VALUES ($1, $2, $3, $4, $5)",
         );
@@ -40,12 +39,5 @@ impl Store {
         );
         let row = select.bind(handle).bind(owner.as_str()).bind(now()).fetch_optional(self.pool().await?).await;
         Ok(row.map_err(|error| self.explain(error))?.map(|(text, structured)| StoredResult { text, structured }))
-    }
-
-    /// Does nothing where the store has not been opened.
-    pub async fn drop_expired_results(&self) -> Result<()> {
-        let Some(pool) = self.pool.get() else { return Ok(()) };
-        let delete = sqlx::query("DELETE FROM results WHERE expires_at < $1").bind(now());
-        delete.execute(pool).await.map(drop).map_err(|error| self.explain(error))
     }
 }

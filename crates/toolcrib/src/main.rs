@@ -1,5 +1,6 @@
 //! The `toolcrib` binary: the command line, and MCP over stdio and HTTP. Each is a thin front on one gateway.
 
+mod agent;
 mod cli;
 mod eval;
 mod example;

@@ -1,13 +1,17 @@
 //! Input schemas: mended, checked against, and written out for a model.
 
+mod plain;
 mod portable;
+mod renames;
 mod repair;
 mod signature;
 mod validate;
 
 use serde_json::{Map, Value};
 
+pub use plain::plain;
 pub use portable::portable;
+pub use renames::Renames;
 pub(crate) use repair::{can_describe_object, nests_deeper_than, repair};
 pub use signature::{Detail, signature, without_noise};
 pub use validate::{Validator, compiles};
@@ -26,16 +30,16 @@ fn dereference<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
     schema
 }
 
-fn required_names(schema: &Value) -> impl Iterator<Item = &str> {
+pub(crate) fn required_names(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
-fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(crate) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
 }
 
 /// Visits a schema and every schema inside it, but never data such as a `default` or a property's name.
-fn visit_schemas(schema: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
+pub(crate) fn visit_schemas(schema: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
     match schema {
         Value::Array(schemas) => schemas.iter_mut().for_each(|schema| visit_schemas(schema, visit)),
         Value::Object(keywords) => {

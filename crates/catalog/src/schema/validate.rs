@@ -46,6 +46,10 @@ impl Validator {
         problems
     }
 
+    pub fn has_field(&self, name: &str) -> bool {
+        self.field_names.iter().any(|field| field == name)
+    }
+
     fn absent_fields<'a>(&'a self, given: &'a Map<String, Value>) -> impl Iterator<Item = &'a str> {
         self.field_names.iter().filter(|name| !given.contains_key(*name)).map(String::as_str)
     }

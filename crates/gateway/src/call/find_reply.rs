@@ -4,7 +4,7 @@ use toolcrib_catalog::schema::{Detail, signature, without_noise};
 use toolcrib_catalog::text::{clip, one_line};
 use toolcrib_catalog::{Effect, ToolIndex};
 
-use crate::{Found, Status, View};
+use crate::{Caller, Found, Item, Query, Status, View};
 
 /// The first hit's schema is given whole up to this size, which most are under.
 const SCHEMA_BYTES: usize = 1_200;
@@ -15,20 +15,24 @@ const FAILURE_BYTES: usize = 200;
 const FAILURES_SHOWN: usize = 5;
 
 /// Tools asked for by id, with nothing left out.
-pub(super) fn whole(view: &View, tools: &[ToolIndex]) -> String {
+pub(super) fn whole(view: &View, items: &[Item]) -> String {
     let mut lines = Vec::new();
-    for (&index, place) in tools.iter().zip(1..) {
-        let tool = view.tool(index);
-        let schema = tool.input_schema();
-        let description = tool.description().lines().collect::<Vec<_>>().join("\n   ");
-        lines.push(line(view, place, index, &signature(&schema, Detail::BRIEF), &description));
+    for (item, place) in items.iter().zip(1..) {
+        let (description, schema) = item.outline(view);
+        lines.push(line(
+            view,
+            place,
+            item,
+            &signature(&schema, Detail::BRIEF),
+            &description.lines().collect::<Vec<_>>().join("\n   "),
+        ));
         lines.push(format!("   inputSchema: {schema}"));
     }
-    lines.extend(instructions(view, tools, usize::MAX));
+    lines.extend(instructions(view, &items.iter().flat_map(Item::tools).collect::<Vec<_>>(), usize::MAX));
     lines.join("\n")
 }
 
-pub(super) fn ranked(found: &Found) -> String {
+pub(super) fn ranked(found: &Found, caller: &Caller, query: &Query) -> String {
     let Found { view, ranking, keyword_only } = found;
     let mut lines = Vec::new();
     for (hit, place) in ranking.hits.iter().zip(1..) {
@@ -60,7 +64,7 @@ pub(super) fn ranked(found: &Found) -> String {
         {
             description = format!("({}) {description}", one_line(tool.name(), 160));
         }
-        lines.push(line(view, place, hit.tool, &parameters, &description));
+        lines.push(line(view, place, &Item::Tool(hit.tool), &parameters, &description));
         lines.extend(whole.map(|whole| format!("   inputSchema: {whole}")));
     }
 
@@ -68,9 +72,7 @@ pub(super) fn ranked(found: &Found) -> String {
         Some(best) => lines.extend(instructions(view, &[best.tool], INSTRUCTIONS_BYTES)),
         None => lines.push("No tool matches. Try other words for the action, or other apps.".into()),
     }
-    lines.extend(
-        ranking.unknown_apps.iter().map(|app| format!("No connected app is called \"{}\".", one_line(app, 60))),
-    );
+    lines.extend(view.notes_on_connecting(caller, query, &ranking.unknown_apps));
     lines.extend(view.servers_without_tools().take(FAILURES_SHOWN).map(|source| match &source.status {
         Status::Failed(why) => {
             format!("Not searched: `{}` is unavailable: {}", source.name(), one_line(why, FAILURE_BYTES))
@@ -83,17 +85,22 @@ pub(super) fn ranked(found: &Found) -> String {
     lines.join("\n")
 }
 
-fn line(view: &View, place: usize, tool: ToolIndex, parameters: &str, description: &str) -> String {
-    let mark = match view.snapshot.rule(tool).effect {
+fn line(view: &View, place: usize, item: &Item, parameters: &str, description: &str) -> String {
+    if let Item::Tool(tool) = item
+        && let Some(skill) = view.snapshot.skill(*tool)
+    {
+        return format!("{place}. load_skill({}) [skill] {description}", serde_json::json!({"name": skill.name}));
+    }
+    let mark = match item.effect(view) {
         Effect::ReadOnly => " [read-only]",
         Effect::Destructive => " [destructive]",
         Effect::Writes | Effect::Unhinted => "",
     };
-    format!("{place}. {}{parameters}{mark} {description}", view.tool(tool).id()).trim_end().to_owned()
+    format!("{place}. {}{parameters}{mark} {description}", item.id(view)).trim_end().to_owned()
 }
 
 /// What the servers of these tools say about using them.
-fn instructions(view: &View, tools: &[ToolIndex], max_bytes: usize) -> Vec<String> {
+pub(super) fn instructions(view: &View, tools: &[ToolIndex], max_bytes: usize) -> Vec<String> {
     let mut notes = Vec::new();
     for source in tools.iter().map(|&tool| view.snapshot.source_of(tool)) {
         let text = source.listing().map(|listing| listing.instructions.trim()).unwrap_or_default();

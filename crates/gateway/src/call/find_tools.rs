@@ -48,8 +48,17 @@ impl Gateway {
         }
 
         let view = self.launched_view(caller).await;
-        if let Some(tools) = queries.iter().map(|query| view.resolve(query.trim())).collect::<Option<Vec<_>>>() {
-            return Ok(ToolResult::text(&find_reply::whole(&view, &tools)));
+        let (seen, ids) = (view.clone(), queries.clone());
+        let whole = move || {
+            Some(find_reply::whole(
+                &seen,
+                &ids.iter().map(|id| seen.resolve_item(id.trim())).collect::<Option<Vec<_>>>()?,
+            ))
+        };
+        if queries.iter().all(|query| view.resolve(query.trim()).is_some() || !query.trim().contains(' '))
+            && let Some(reply) = off_thread(whole).await
+        {
+            return Ok(ToolResult::text(&reply));
         }
         if !matches!(*self.meaning().borrow(), Meaning::Downloading { .. }) {
             self.await_meaning(PATIENCE).await;
@@ -61,6 +70,8 @@ impl Gateway {
             ranker: None,
         };
         let (gateway, caller) = (self.clone(), caller.clone());
-        Ok(ToolResult::text(&off_thread(move || find_reply::ranked(&gateway.search(&caller, &query))).await))
+        Ok(ToolResult::text(
+            &off_thread(move || find_reply::ranked(&gateway.search(&caller, &query), &caller, &query)).await,
+        ))
     }
 }

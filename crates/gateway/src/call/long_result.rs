@@ -9,14 +9,15 @@ const SEPARATOR: &str = "\n\n";
 
 /// What may be cut from a result.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bound {
+pub(crate) enum Bound {
     All,
     /// Its `structuredContent` must stay.
     TextOnly,
 }
 
 impl Gateway {
-    pub(super) async fn bound(&self, caller: &Caller, result: ToolResult, bound: Bound) -> ToolResult {
+    pub(crate) async fn bound(&self, caller: &Caller, result: ToolResult, bound: Option<Bound>) -> ToolResult {
+        let Some(bound) = bound else { return result };
         let settings = self.upkeep.current.borrow().config.results.clone();
         let max_bytes = settings.max_bytes.get();
         let size_of = |field| result.0.raw(field).map_or(0, |json| json.get().len());

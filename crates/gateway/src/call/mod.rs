@@ -4,8 +4,11 @@
 //! bypass policy.
 
 mod arguments;
+mod connect_app;
+mod entity;
 mod find_reply;
 mod find_tools;
+mod load_skill;
 mod long_result;
 mod read_result;
 mod refusal;
@@ -14,15 +17,18 @@ use serde_json::json;
 use toolcrib_catalog::text::clip;
 use toolcrib_catalog::{Effect, Tool, ToolIndex};
 use toolcrib_config::Mode;
-use toolcrib_mcp::{Object, Question, RawJson, RpcError, ToolResult, code, to_json};
+use toolcrib_mcp::{Json, Object, Question, RawJson, RpcError, ToolResult, code};
 use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
 
 use self::arguments::Arguments;
+pub(crate) use self::load_skill::Load;
+pub(crate) use self::long_result::Bound;
 use self::refusal::Refusal;
 use crate::source::Kind;
 use crate::surface::meta_tools::MetaTool;
-use crate::{Caller, Gateway, Permission, View};
+use crate::upkeep::off_thread;
+use crate::{Caller, Gateway, Item, PendingKind, Permission, Snapshot, Source, Status, View};
 
 /// How much of a call's arguments its user is shown when asked to confirm it.
 const CONFIRMATION_BYTES: usize = 4_000;
@@ -31,8 +37,33 @@ const CONFIRMATION_BYTES: usize = 4_000;
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
     OwnName,
+    /// Through `call_tool` or an entity tool.
     Dispatcher,
     ReadDispatcher,
+}
+
+/// What a harness can do with one call that an MCP client cannot.
+#[derive(Clone, Copy)]
+pub(crate) struct Harness {
+    pub can_confirm: bool,
+    pub confirmed: Option<bool>,
+    /// Hand back every real call, and run none.
+    pub is_dry_run: bool,
+    /// How many more tools its session has room for.
+    pub room: usize,
+}
+
+pub(crate) enum Outcome {
+    /// With what may be cut from it, if it is long.
+    Done(ToolResult, Option<Bound>),
+    Loaded(Load),
+    /// Valid and allowed, but for the harness to run or confirm. Only a call with a [`Harness`] ends so.
+    HandedBack {
+        kind: PendingKind,
+        view: View,
+        tool: ToolIndex,
+        arguments: Json,
+    },
 }
 
 impl Gateway {
@@ -44,23 +75,47 @@ impl Gateway {
         arguments: &(impl serde::Serialize + ?Sized),
     ) -> Result<ToolResult, RpcError> {
         let params = Object::new().with("name", name).with("arguments", arguments);
-        Ok(self.dispatch(caller, params).await?.0)
+        Ok(self.dispatch_alone(caller, params).await?.0)
     }
 
     /// Answers the `params` of an MCP `tools/call`. A long result is cut, with a handle for the rest.
     pub async fn handle_call(&self, caller: &Caller, params: Object) -> Result<ToolResult, RpcError> {
-        Ok(match self.dispatch(caller, params).await? {
-            (result, Some(bound)) => self.bound(caller, result, bound).await,
-            (result, None) => result,
-        })
+        let (result, bound) = self.dispatch_alone(caller, params).await?;
+        Ok(self.bound(caller, result, bound).await)
+    }
+
+    /// For a caller with no harness.
+    async fn dispatch_alone(&self, caller: &Caller, params: Object) -> Result<(ToolResult, Option<Bound>), RpcError> {
+        match self.dispatch(caller, params, None).await? {
+            Outcome::Done(result, bound) => Ok((result, bound)),
+            Outcome::Loaded(load) => {
+                if let Some(widened) = caller.widened.as_ref().filter(|_| load.view.snapshot.config.tools.widen) {
+                    let mut widened = widened.lock();
+                    let new: Vec<_> = load
+                        .items
+                        .iter()
+                        .map(|item| item.id(&load.view).to_owned())
+                        .filter(|id| !widened.contains(id))
+                        .collect();
+                    // A list that grew without bound would be refused by the client's model.
+                    if widened.len() + new.len() <= 2 * load.view.snapshot.config.tools.max_listed {
+                        widened.extend(new);
+                    }
+                }
+                // With the definitions even so, since some clients never read the list again.
+                Ok((load.result(&[]), Some(Bound::All)))
+            }
+            Outcome::HandedBack { .. } => unreachable!("only a harness is handed calls back"),
+        }
     }
 
     /// What the model can put right comes back as a result, since clients often hide protocol errors from it.
-    async fn dispatch(
+    pub(crate) async fn dispatch(
         &self,
         caller: &Caller,
         mut params: Object,
-    ) -> Result<(ToolResult, Option<long_result::Bound>), RpcError> {
+        harness: Option<Harness>,
+    ) -> Result<Outcome, RpcError> {
         let mut name = params.text("name").ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
         let mut arguments = params.remove("arguments");
         let has_meta_tools = self.upkeep.current.borrow().config.tools.mode != Mode::Direct;
@@ -79,29 +134,41 @@ impl Gateway {
             let arguments = Arguments::read(arguments.as_deref())?;
             match meta_tool {
                 Some(MetaTool::FindTools) => {
-                    Ok((self.find_tools(caller, &arguments.value).await?, Some(long_result::Bound::All)))
+                    Ok(Outcome::Done(self.find_tools(caller, &arguments.value).await?, Some(Bound::All)))
                 }
-                Some(MetaTool::ReadResult) => Ok((self.read_result(caller, &arguments.value).await?, None)),
-                _ => self.run(caller, &name, arguments, params, route).await,
+                Some(MetaTool::LoadSkill) => self.load_skill(caller, &arguments.value, harness).await,
+                Some(MetaTool::ReadResult) => {
+                    Ok(Outcome::Done(self.read_result(caller, &arguments.value).await?, None))
+                }
+                Some(MetaTool::ConnectApp) => {
+                    Ok(Outcome::Done(self.connect_app(caller, &arguments.value).await?, None))
+                }
+                _ => self.run(caller, &name, Call { arguments, params, route, harness }).await,
             }
         };
         match outcome.await {
-            Ok((result, bound)) => Ok((result, bound.filter(|_| has_meta_tools))),
+            Ok(Outcome::Done(result, _)) if !has_meta_tools => Ok(Outcome::Done(result, None)),
+            Ok(outcome) => Ok(outcome),
             Err(Refusal::UnknownTool(text)) if route == Route::OwnName => Err(RpcError::invalid_params(text)),
             Err(Refusal::Protocol(error)) => Err(error),
-            Err(Refusal::UnknownTool(text) | Refusal::Explained(text)) => Ok((ToolResult::error(&text), None)),
+            Err(Refusal::UnknownTool(text) | Refusal::Explained(text)) => {
+                Ok(Outcome::Done(ToolResult::error(&text), None))
+            }
         }
     }
 
-    async fn run(
-        &self,
-        caller: &Caller,
-        name: &str,
-        arguments: Arguments,
-        params: Object,
-        route: Route,
-    ) -> Result<(ToolResult, Option<long_result::Bound>), Refusal> {
-        let (view, index) = self.resolve(caller, name).await?;
+    async fn run(&self, caller: &Caller, name: &str, call: Call) -> Result<Outcome, Refusal> {
+        let Call { mut arguments, params, mut route, harness } = call;
+        let (view, item) = self.resolve(caller, name).await?;
+        let index = match &item {
+            Item::Tool(index) => *index,
+            Item::Group(grouped) => {
+                if route == Route::OwnName && !grouped.group.selectors.is_empty() {
+                    route = Route::Dispatcher;
+                }
+                entity::choose(&view, grouped, &mut arguments)?
+            }
+        };
         let (tool, rule) = (view.tool(index), view.snapshot.rule(index));
         if route == Route::ReadDispatcher && rule.effect != Effect::ReadOnly {
             return Err(refusal::not_read_only(tool, rule.effect));
@@ -110,18 +177,31 @@ impl Gateway {
         if !problems.is_empty() {
             return Err(refusal::invalid_arguments(tool.id(), &problems, &tool.input_schema()));
         }
+
+        let hand_back = |kind, arguments: Arguments| {
+            Ok(Outcome::HandedBack { kind, view: view.clone(), tool: index, arguments: arguments.json })
+        };
+        let can_confirm = harness.map_or_else(|| caller.client.capabilities().forms, |harness| harness.can_confirm);
         let needs_confirming = match rule.permission {
             Permission::Confirmed => true,
-            Permission::ConfirmedBehindDispatcher => route != Route::OwnName && caller.client.capabilities().forms,
+            Permission::ConfirmedBehindDispatcher => route != Route::OwnName && can_confirm,
             Permission::Allowed | Permission::Denied => false,
         };
-        if needs_confirming {
-            confirm(caller, tool, &arguments.json).await?;
+        match harness.map(|harness| harness.confirmed) {
+            _ if !needs_confirming => {}
+            _ if !can_confirm => return Err(refusal::cannot_confirm(tool)),
+            None => confirm(caller, tool, &arguments.json).await?,
+            Some(None) => return hand_back(PendingKind::Confirm, arguments),
+            Some(Some(false)) => return Err(refusal::declined(tool)),
+            Some(Some(true)) => {}
         }
 
         let result = match &view.snapshot.source_of(index).kind {
-            Kind::Functions(functions) => functions.call(tool.name(), arguments.value).await,
-            Kind::File(_) => return Err(refusal::not_runnable(tool)),
+            Kind::Skills(_) => return self.load_skill(caller, &json!({"name": tool.name()}), harness).await,
+            _ if harness.is_some_and(|harness| harness.is_dry_run) => return hand_back(PendingKind::Run, arguments),
+            Kind::File(_) | Kind::Registered(..) if harness.is_some() => return hand_back(PendingKind::Run, arguments),
+            Kind::File(_) | Kind::Registered(..) => return Err(refusal::not_runnable(tool)),
+            Kind::Functions(functions) => functions.call(tool.name(), arguments.value, &caller.owner).await,
             Kind::Server(server) => {
                 let mut params = params.with("name", tool.name());
                 params.set_raw("arguments", arguments.json);
@@ -134,65 +214,75 @@ impl Gateway {
                     is_read_only,
                     tool: Some(tool),
                 };
+                // Two errors are for the client to act on, and not the model.
+                let is_for_client = |error: &RpcError| {
+                    route == Route::OwnName
+                        || matches!(error.code, code::MISSING_CAPABILITY | code::URL_ELICITATION_REQUIRED)
+                };
                 server.upstream.call(&request).await.map(ToolResult).map_err(|failure| match failure {
-                    // These two are for the client to act on, not the model.
-                    Failure::Rejected(error)
-                        if route == Route::OwnName
-                            || matches!(error.code, code::MISSING_CAPABILITY | code::URL_ELICITATION_REQUIRED) =>
-                    {
-                        Refusal::Protocol(error)
-                    }
+                    Failure::Rejected(error) if is_for_client(&error) => Refusal::Protocol(error),
                     failure => refusal::failed(tool, &failure, is_read_only),
                 })?
             }
         };
-        // A client that was shown an output schema rejects a result that lacks its structured content.
-        let was_shown_schema =
-            route == Route::OwnName && memchr::memmem::find(tool.json(), b"\"outputSchema\"").is_some();
-        Ok((result, Some(if was_shown_schema { long_result::Bound::TextOnly } else { long_result::Bound::All })))
+        // An MCP client that was shown an output schema rejects a result that lacks its structured content.
+        let was_shown_schema = route == Route::OwnName
+            && harness.is_none()
+            && memchr::memmem::find(tool.json(), b"\"outputSchema\"").is_some();
+        Ok(Outcome::Done(result, Some(if was_shown_schema { Bound::TextOnly } else { Bound::All })))
     }
 
-    async fn resolve(&self, caller: &Caller, name: &str) -> Result<(View, ToolIndex), Refusal> {
+    async fn resolve(&self, caller: &Caller, name: &str) -> Result<(View, Item), Refusal> {
         let name = name.trim();
         let view = self.view(caller);
         if let Some(index) = view.resolve(name) {
-            return Ok((view, index));
+            return Ok((view, Item::Tool(index)));
+        }
+        // Grouping an app for the first time may take a while.
+        let (seen, id) = (view.clone(), name.to_owned());
+        if let Some(item) = off_thread(move || seen.resolve_item(&id)).await {
+            return Ok((view, item));
         }
         // Its server may still be starting. That is worth waiting out only if the name is that server's.
-        let is_awaited = |snapshot: &crate::Snapshot| {
-            let is_its_server = |source: &crate::Source| name.starts_with(&source.name());
-            snapshot.sources.iter().any(|source| source.status == crate::Status::Listing && is_its_server(source))
+        let is_awaited = |snapshot: &Snapshot| {
+            snapshot
+                .sources
+                .iter()
+                .any(|source: &Source| source.status == Status::Listing && name.starts_with(&source.name()))
         };
         if is_awaited(&view.snapshot) {
             self.await_sources(|snapshot| !is_awaited(snapshot)).await;
         } else {
             self.await_launch().await;
         }
-        let view = self.view(caller);
-        match view.resolve(name) {
-            Some(index) => Ok((view, index)),
-            None => {
-                let name = name.to_owned();
-                Err(crate::upkeep::off_thread(move || refusal::unknown_tool(&view, &name)).await)
-            }
-        }
+        let (view, name, caller) = (self.view(caller), name.to_owned(), caller.clone());
+        off_thread(move || match view.resolve_item(&name) {
+            Some(item) => Ok((view, item)),
+            None => Err(refusal::unknown_tool(&view, &caller, &name)),
+        })
+        .await
     }
 }
 
+/// A call to a real tool, or to a group of them.
+struct Call {
+    arguments: Arguments,
+    /// The rest of the MCP request, which is relayed.
+    params: Object,
+    route: Route,
+    harness: Option<Harness>,
+}
+
 async fn confirm(caller: &Caller, tool: Tool<'_>, arguments: &RawJson) -> Result<(), Refusal> {
-    if !caller.client.capabilities().forms {
-        return Err(refusal::cannot_confirm(tool));
-    }
     let arguments = arguments.get();
     let rest =
         arguments.len().checked_sub(CONFIRMATION_BYTES).map(|rest| format!(" ({rest} more bytes)")).unwrap_or_default();
     let message = format!("Run {} with these arguments?\n{}{rest}", tool.id(), clip(arguments, CONFIRMATION_BYTES));
-    let params = Object::new()
-        .with("message", &message)
-        .with("requestedSchema", &to_json(&json!({"type": "object", "properties": {}})));
+    let params =
+        Object::new().with("message", &message).with("requestedSchema", &json!({"type": "object", "properties": {}}));
     match caller.client.ask_one("confirm", Question { method: "elicitation/create".into(), params }).await {
         Ok(answer) if answer.text("action").as_deref() == Some("accept") => Ok(()),
-        Ok(_) => Err(Refusal::Explained(format!("{} was not run: the user did not confirm it.", tool.id()))),
+        Ok(_) => Err(refusal::declined(tool)),
         Err(error) => {
             Err(Refusal::Explained(format!("{} was not run: it could not be confirmed ({error}).", tool.id())))
         }

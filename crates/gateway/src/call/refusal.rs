@@ -8,7 +8,7 @@ use toolcrib_mcp::RpcError;
 use toolcrib_search::{Ranker, Request};
 use toolcrib_sources::Failure;
 
-use crate::{Status, View};
+use crate::{Caller, Status, View};
 
 const SCHEMA_BYTES: usize = 4_000;
 const SUGGESTIONS: usize = 3;
@@ -20,14 +20,21 @@ pub(super) enum Refusal {
     Protocol(RpcError),
 }
 
-pub(super) fn unknown_tool(view: &View, name: &str) -> Refusal {
+pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal {
+    let catalog = &view.snapshot.catalog;
+    if let Some(tool) = catalog.resolve(name).filter(|&tool| view.reach().contains(tool)) {
+        return Refusal::Explained(format!(
+            "{name} was not run. {}",
+            view.how_to_connect(caller, catalog.app_of(tool))
+        ));
+    }
     let name = clip(name, 200);
     if let Some(source) = view.servers_without_tools().find(|source| name.starts_with(&source.name()))
         && let Status::Failed(why) = &source.status
     {
         return Refusal::Explained(format!("{name} was not run. Server `{}` is unavailable: {why}", source.name()));
     }
-    let request = Request { queries: &[name.to_string()], apps: &[], limit: 30, ranker: Ranker::Keyword };
+    let request = Request { queries: &[name.to_string()], apps: &[], always: None, limit: 30, ranker: Ranker::Keyword };
     let mut near: Vec<_> =
         view.snapshot.searcher.search(&request, view.scope()).hits.iter().map(|hit| hit.tool).collect();
     // A typo may share no word with the name that was meant, but its app is usually right.
@@ -81,14 +88,18 @@ pub(super) fn not_read_only(tool: Tool<'_>, effect: Effect) -> Refusal {
 pub(super) fn cannot_confirm(tool: Tool<'_>) -> Refusal {
     Refusal::Explained(format!(
         "{} was not run: policy requires the user to confirm it, and this client cannot ask (it does not support \
-         elicitation). Use a client that can, or have the operator take the tool out of `policy.ask`.",
+         elicitation, or its session was opened without `confirms`). Use a client that can, or have the operator take the tool out of `policy.ask`.",
         tool.id()
     ))
 }
 
+pub(super) fn declined(tool: Tool<'_>) -> Refusal {
+    Refusal::Explained(format!("{} was not run: the user did not confirm it.", tool.id()))
+}
+
 pub(super) fn not_runnable(tool: Tool<'_>) -> Refusal {
     Refusal::Explained(format!(
-        "{} was not run: it comes from a catalog file, which describes tools but does not say how to run them. To run \
+        "{} was not run: it comes from a catalog file or a harness, which describes it but runs it elsewhere. To run \
          it here, add its server to the config.",
         tool.id()
     ))

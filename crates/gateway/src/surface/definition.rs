@@ -1,16 +1,37 @@
 //! A real tool as it is listed: as its source wrote it, less whatever would make a client reject the whole list.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use toolcrib_catalog::{Effect, ToolIndex, schema};
 use toolcrib_config::Mode;
 use toolcrib_mcp::Object;
 
-use crate::View;
+use crate::{Item, View};
 
-pub(super) fn listed(view: &View, index: ToolIndex) -> Object {
+impl Item {
+    /// As MCP defines a tool.
+    pub fn definition(&self, view: &View) -> Object {
+        if let Self::Tool(tool) = self {
+            return listed(view, *tool);
+        }
+        let (description, schema) = self.outline(view);
+        let definition =
+            Object::new().with("name", self.id(view)).with("description", &description).with("inputSchema", &schema);
+        match self.effect(view) {
+            Effect::ReadOnly => definition.with("annotations", &json!({"readOnlyHint": true})),
+            Effect::Writes => definition.with("annotations", &json!({"readOnlyHint": false})),
+            Effect::Unhinted => definition,
+            Effect::Destructive => {
+                definition.with("annotations", &json!({"readOnlyHint": false, "destructiveHint": true}))
+            }
+        }
+    }
+}
+
+fn listed(view: &View, index: ToolIndex) -> Object {
     let tool = view.tool(index);
     let written: Object = serde_json::from_slice(tool.json()).unwrap_or_default();
     let is_from_server = view.snapshot.source_of(index).server().is_some();
+    let is_direct = view.snapshot.config.tools.mode == Mode::Direct;
     let mut definition = written.clone();
     definition.retain(|field| match field {
         "name" | "inputSchema" | "annotations" => true,
@@ -28,9 +49,10 @@ pub(super) fn listed(view: &View, index: ToolIndex) -> Object {
         _ => is_from_server,
     });
     definition.set("name", tool.id());
+    tool.own_description().inspect(|own| definition.set("description", own));
 
     let mut input = tool.input_schema();
-    if view.snapshot.config.tools.mode != Mode::Direct {
+    if !is_direct {
         input = schema::portable(&input);
     }
     if written.get::<Value>("inputSchema").as_ref() != Some(&input) {

@@ -1,4 +1,4 @@
-//! The menu of apps, without which a model says that a tool is missing instead of searching for it.
+//! The menu of apps and skills, without which a model says that a tool is missing instead of searching for it.
 //!
 //! It holds no counts: a description that changed with every new tool would keep discarding the prompt cache.
 
@@ -6,52 +6,96 @@ use toolcrib_catalog::text::one_line;
 
 use crate::View;
 
-const MORE: &str = ", and more: name any product in `apps`";
+const NAME_BYTES: usize = 64;
+/// With more tools than this, no menu could hold even their entities' names.
+const NAMEABLE_TOOLS: usize = 1_000;
 
 /// An app in the menu, and its position in the catalog once it has tools there.
 type Entry = (String, Option<usize>);
 
 /// Servers, then other apps with the largest first: the order in which they keep a place in a short menu.
 fn entries(view: &View) -> Vec<Entry> {
-    let snapshot = &view.snapshot;
-    let is_server = |name: &str| snapshot.config.servers.iter().any(|server| server.name == name);
-    let sizes = (0..snapshot.catalog.apps().len()).map(|app| (app, view.tools_of_app(app).count()));
-    let mut apps: Vec<_> = sizes
-        .filter(|(_, size)| *size > 0)
-        .map(|(app, size)| (&snapshot.catalog.apps()[app].name, app, size))
-        .collect();
-    apps.sort_by_cached_key(|(name, _, size)| (!is_server(name), std::cmp::Reverse(*size)));
-    let coming = view.servers_without_tools().map(|source| (source.name(), None));
-    let entries = coming.chain(apps.into_iter().map(|(name, app, _)| (name.clone(), Some(app))));
-    entries.map(|(name, app)| (one_line(&name, 64), app)).collect()
+    let is_server = |app: usize| view.snapshot.config.servers.iter().any(|server| server.name == view.app_name(app));
+    let mut apps: Vec<_> = view.apps().collect();
+    apps.sort_by_cached_key(|&app| (!is_server(app), std::cmp::Reverse(view.tools_of_app(app).count())));
+    let coming = view.servers_without_tools().map(|source| (one_line(&source.name(), NAME_BYTES), None));
+    coming.chain(apps.into_iter().map(|app| (one_line(view.app_name(app), NAME_BYTES), Some(app)))).collect()
 }
 
-/// App names, as many as fit.
-pub(super) fn apps(view: &View, max_bytes: usize) -> String {
-    let entries = entries(view);
-    let mut room = max_bytes.saturating_sub("Apps: .".len() + MORE.len());
-    let fits = |(name, _): &&Entry| room.checked_sub(name.len() + 2).map(|left| room = left).is_some();
-    let mut names: Vec<_> = entries.iter().take_while(fits).map(|(name, _)| name.as_str()).collect();
-    names.sort_unstable();
-    match names.len() {
-        0 => String::new(),
-        shown => format!("Apps: {}{}.", names.join(", "), if shown < entries.len() { MORE } else { "" }),
+/// `title: a, b, c.`, with as many of the first names as fit. Empty if there are none.
+fn names(title: &str, all: impl Iterator<Item = String>, max_bytes: usize) -> String {
+    const MORE: &str = ", and more (load_skill with no name lists all)";
+    let mut all = all.peekable();
+    let mut room = max_bytes.saturating_sub(title.len() + MORE.len() + 1);
+    let mut shown = Vec::new();
+    while let Some(name) = all.next_if(|name| name.len() + 2 <= room) {
+        room -= name.len() + 2;
+        shown.push(name);
+    }
+    shown.sort_unstable();
+    if shown.is_empty() {
+        String::new()
+    } else {
+        format!("{title}: {}{}.", shown.join(", "), all.peek().map_or("", |_| MORE))
     }
 }
 
-/// Each app with its tools' names where all that fits, else [`apps`].
+pub(super) fn apps(view: &View, max_bytes: usize) -> String {
+    names("Apps", entries(view).into_iter().map(|(name, _)| name), max_bytes)
+}
+
+pub(crate) fn connectable(view: &View, max_bytes: usize) -> String {
+    names(
+        "Not connected",
+        view.connectable_apps().iter().map(|&app| one_line(view.app_name(app), NAME_BYTES)),
+        max_bytes,
+    )
+}
+
+/// Each app with the names of its tools where all that fits, else of its entities, else [`apps`].
 pub(super) fn apps_with_tools(view: &View, max_bytes: usize) -> String {
     let mut entries = entries(view);
     entries.sort_unstable();
-    let mut menu = String::from("Apps and their tools:");
-    for (name, app) in &entries {
-        let tools = app.iter().flat_map(|&app| view.tools_of_app(app)).take(max_bytes);
-        let mut tools: Vec<_> = tools.map(|tool| one_line(view.tool(tool).name(), 64)).collect();
-        tools.sort_unstable();
-        menu += &format!("\n{name}{}{}", if tools.is_empty() { "" } else { ": " }, tools.join(", "));
-        if menu.len() > max_bytes {
-            return apps(view, max_bytes);
+    let menu = |consolidated: bool| {
+        entries.iter().try_fold("Apps and their tools:".to_owned(), |menu, (name, app)| {
+            let items: Vec<_> =
+                app.iter().flat_map(|&app| view.items(app, consolidated)).filter(|item| !item.is_core(view)).collect();
+            let tools: Vec<_> = items.iter().map(|item| one_line(item.name(view), NAME_BYTES)).collect();
+            Some(format!("{menu}\n{name}{}{}", if tools.is_empty() { "" } else { ": " }, tools.join(", ")))
+                .filter(|menu| menu.len() <= max_bytes)
+        })
+    };
+    let may_fit = !entries.is_empty() && view.scope().len() <= NAMEABLE_TOOLS;
+    may_fit.then(|| menu(false).or_else(|| menu(true))).flatten().unwrap_or_else(|| apps(view, max_bytes))
+}
+
+/// Each skill with as much of its description as fits, else their names.
+pub(crate) fn skills(view: &View, max_bytes: usize) -> String {
+    const LEAST_USEFUL_BYTES: usize = 70;
+    let skills: Vec<_> = view.skills().map(|skill| view.tool(skill)).collect();
+    match (max_bytes - "Skills:".len()).checked_div(skills.len()) {
+        Some(share @ LEAST_USEFUL_BYTES..) => {
+            let line = |skill: &toolcrib_catalog::Tool<'_>| {
+                one_line(&format!("{}: {}", skill.name(), skill.description()), share - 1)
+            };
+            skills.iter().fold("Skills:".into(), |menu, skill| format!("{menu}\n{}", line(skill)))
         }
+        _ => names("Skills", skills.iter().map(|skill| one_line(skill.name(), NAME_BYTES)), max_bytes),
     }
-    if entries.is_empty() { String::new() } else { menu }
+}
+
+/// Everything, however long.
+pub(crate) fn whole(view: &View) -> String {
+    let line = |app: usize| {
+        let about = one_line(&view.snapshot.catalog.apps()[app].description, 80);
+        format!("\n{} ({} tools) {about}", one_line(view.app_name(app), 200), view.tools_of_app(app).count())
+            .trim_end()
+            .to_owned()
+    };
+    let sections = [
+        skills(view, usize::MAX),
+        format!("Apps:{}", view.apps().map(line).collect::<String>()),
+        connectable(view, usize::MAX),
+    ];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -1,6 +1,10 @@
 //! The tools that toolcrib itself offers. Their descriptions are prompts: each word is paid for on every turn.
 
 use serde_json::{Value, json};
+use toolcrib_mcp::Object;
+
+use super::menu;
+use crate::View;
 
 /// A model that names the app and words the action as an API would finds the right tool twice as often as one that
 /// passes on its user's words. This asks for exactly that.
@@ -17,6 +21,16 @@ definition.
 
 ";
 
+const LOAD_SKILL: &str = "\
+Load a skill's instructions, or an app's tools, by name. Load a skill before a task that it describes, and an app when \
+you will use several of its tools. What is loaded can be called at once. With no name, lists every app and skill.
+
+";
+
+// With the apps' menu, these keep all the menus within 1,200 tokens.
+const SKILLS_BYTES: usize = 1_500;
+const CONNECTABLE_BYTES: usize = 300;
+
 /// The room that the description of `find_tools` leaves for the menu.
 pub(super) fn menu_bytes() -> usize {
     super::TEXT_BYTES - FIND_TOOLS.len()
@@ -27,18 +41,28 @@ pub(crate) enum MetaTool {
     FindTools,
     CallTool,
     CallReadTool,
+    LoadSkill,
     ReadResult,
+    ConnectApp,
 }
 
 impl MetaTool {
-    pub const ALL: [Self; 4] = [Self::FindTools, Self::CallTool, Self::CallReadTool, Self::ReadResult];
+    const ALL: [Self; 6] =
+        [Self::FindTools, Self::CallTool, Self::CallReadTool, Self::LoadSkill, Self::ReadResult, Self::ConnectApp];
+
+    /// Those that are listed in this view.
+    pub fn offered(view: &View) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|tool| *tool != Self::ConnectApp || !view.connectable_apps().is_empty())
+    }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::FindTools => "find_tools",
             Self::CallTool => "call_tool",
             Self::CallReadTool => "call_read_tool",
+            Self::LoadSkill => "load_skill",
             Self::ReadResult => "read_result",
+            Self::ConnectApp => "connect_app",
         }
     }
 
@@ -60,6 +84,11 @@ impl MetaTool {
                 }),
                 "name",
             ),
+            Self::LoadSkill => {
+                let file = json!({"type": "string", "description": "A file that the skill lists"});
+                return json!({"type": "object", "properties": {"name": {"type": "string"}, "file": file}});
+            }
+            Self::ConnectApp => (json!({"app": {"type": "string"}}), "app"),
             Self::ReadResult => (
                 json!({
                     "handle": {"type": "string"},
@@ -74,10 +103,10 @@ impl MetaTool {
         json!({"type": "object", "properties": properties, "required": [required]})
     }
 
-    pub(super) fn definition(self, menu: &str) -> Value {
+    pub(super) fn definition(self, view: &View, menu: &str) -> Object {
         let local_read = json!({"readOnlyHint": true, "openWorldHint": false});
         let (description, annotations) = match self {
-            Self::FindTools => (format!("{FIND_TOOLS}{menu}").trim_end().to_owned(), local_read),
+            Self::FindTools => (format!("{FIND_TOOLS}{menu}"), local_read),
             Self::CallTool => {
                 ("Run any tool by its id, as given by find_tools.".into(), json!({"readOnlyHint": false}))
             }
@@ -86,8 +115,17 @@ impl MetaTool {
                     .into(),
                 json!({"readOnlyHint": true}),
             ),
+            Self::LoadSkill => (format!("{LOAD_SKILL}{}", menu::skills(view, SKILLS_BYTES)), local_read),
+            Self::ConnectApp => (
+                format!(
+                    "Get the link at which the user connects an app.\n\n{}",
+                    menu::connectable(view, CONNECTABLE_BYTES)
+                ),
+                local_read,
+            ),
             Self::ReadResult => ("Read more of a long result that was cut, by its handle.".into(), local_read),
         };
-        json!({"name": self.name(), "description": description, "inputSchema": self.input_schema(), "annotations": annotations})
+        let definition = Object::new().with("name", self.name()).with("description", description.trim_end());
+        definition.with("inputSchema", &self.input_schema()).with("annotations", &annotations)
     }
 }

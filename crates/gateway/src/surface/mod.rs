@@ -1,91 +1,141 @@
 //! What a caller is shown before it asks for anything: the tool list and the instructions.
 
 mod definition;
-mod menu;
+pub(crate) mod menu;
 pub(crate) mod meta_tools;
 
-use toolcrib_catalog::ToolIndex;
 use toolcrib_catalog::text::clip;
-use toolcrib_config::Mode;
-use toolcrib_mcp::{Json, to_json};
+use toolcrib_config::{Mode, Tier};
+use toolcrib_mcp::{Json, Object, to_json};
 
 use self::meta_tools::MetaTool;
-use crate::View;
+use crate::{Item, View};
 
 /// Claude Code cuts descriptions and instructions at 2 KB.
 const TEXT_BYTES: usize = 2_000;
 /// A little under what o200k_base gives for tool definitions, so that estimates err on the high side.
 const BYTES_PER_TOKEN: usize = 4;
+/// Of a session's first turn beyond its core tools. With its system text, that keeps the turn under 2,500.
+const SESSION_TOKENS: usize = 2_000;
+
+/// Which limits a list must keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Budget {
+    Mcp,
+    Session,
+}
 
 pub(crate) struct Surface {
-    /// A JSON array, the same byte for byte until the view changes.
+    /// The meta-tools, then the items, as MCP defines tools.
+    pub definitions: Vec<Object>,
+    /// The same as a JSON array, which stays the same byte for byte until the view changes.
     pub tools: Json,
-    /// The real tools among them.
-    pub listed: Vec<ToolIndex>,
+    pub items: Vec<Item>,
 }
 
 impl Surface {
-    pub fn of(view: &View) -> Self {
-        let settings = &view.snapshot.config.tools;
-        let define = |tools: &[ToolIndex]| {
-            tools.iter().map(|&tool| to_json(&definition::listed(view, tool))).collect::<Vec<_>>()
-        };
-        let finish = |listed: Vec<ToolIndex>, menu: Option<&str>| {
-            let meta = menu.into_iter().flat_map(|menu| MetaTool::ALL.map(|tool| to_json(&tool.definition(menu))));
-            Self { tools: to_json(&meta.chain(define(&listed)).collect::<Vec<_>>()), listed }
-        };
+    /// Every tool if that fits the budget; else the entities if they do; else the core tools and a menu.
+    pub fn of(view: &View, budget: Budget) -> Self {
+        let (config, settings) = (&view.snapshot.config, &view.snapshot.config.tools);
         if settings.mode == Mode::Direct {
-            return finish(sorted(view, view.scope().iter().collect()), None);
+            return Self::new(view, Vec::new(), view.everything());
         }
+        let meta_tools =
+            |menu: String| MetaTool::offered(view).map(|tool| tool.definition(view, &menu)).collect::<Vec<_>>();
+        let is_listable = |item: &Item| MetaTool::named(item.id(view)).is_none();
+        let is_native =
+            |app: usize| config.apps.get(view.app_name(app)).is_none_or(|settings| settings.tier != Tier::LongTail);
+        let core_of = |app: usize| {
+            let has_core = config.apps.contains_key(view.app_name(app))
+                || view.tools_of_app(app).any(|tool| view.snapshot.rule(tool).is_core);
+            has_core
+                .then(|| view.items(app, false))
+                .into_iter()
+                .flatten()
+                .filter(|item| item.is_core(view))
+                .collect::<Vec<_>>()
+        };
 
-        let listable = || view.scope().iter().filter(|&tool| MetaTool::named(view.tool(tool).id()).is_none());
-        if settings.mode == Mode::Auto && view.scope().len() + MetaTool::ALL.len() <= settings.max_listed {
-            let all = finish(sorted(view, listable().collect()), Some(&menu::apps(view, meta_tools::menu_bytes())));
-            if all.tools.get().len() / BYTES_PER_TOKEN <= settings.max_listed_tokens {
-                return all;
+        let max_tools = if budget == Budget::Mcp { settings.max_listed } else { settings.max_in_session };
+        let room = max_tools.saturating_sub(MetaTool::offered(view).count());
+        for consolidated in [false, true]
+            .into_iter()
+            .filter(|_| settings.mode == Mode::Auto && view.apps().filter(|&app| is_native(app)).count() <= room)
+        {
+            let items =
+                view.apps().flat_map(|app| if is_native(app) { view.items(app, consolidated) } else { core_of(app) });
+            let items: Vec<_> = items.filter(is_listable).take(room + 1).collect();
+            if items.len() <= room {
+                let surface = Self::new(view, meta_tools(menu::apps(view, meta_tools::menu_bytes())), items);
+                if surface.keeps_token_limit(view, budget) {
+                    return surface;
+                }
             }
         }
-        let core = listable().filter(|&tool| is_core(view, tool));
-        finish(sorted(view, core.collect()), Some(&menu::apps_with_tools(view, meta_tools::menu_bytes())))
+        let core = view.apps().flat_map(core_of).filter(is_listable).collect();
+        Self::new(view, meta_tools(menu::apps_with_tools(view, meta_tools::menu_bytes())), core)
     }
-}
 
-fn is_core(view: &View, tool: ToolIndex) -> bool {
-    let of_core_server = view.snapshot.source_of(tool).server().is_some_and(|server| server.settings.core);
-    of_core_server || view.snapshot.config.tools.core.matches_tool(view.tool(tool))
-}
+    fn new(view: &View, mut definitions: Vec<Object>, items: Vec<Item>) -> Self {
+        definitions.extend(items.iter().map(|item| item.definition(view)));
+        Self { tools: to_json(&definitions), definitions, items }
+    }
 
-/// By id, so that the order does not depend on which server came up first, or how it orders its tools.
-fn sorted(view: &View, mut tools: Vec<ToolIndex>) -> Vec<ToolIndex> {
-    tools.sort_by_key(|&tool| view.tool(tool).id());
-    tools
-}
-
-/// How to use toolcrib, then the instructions of each server that has tools in the list.
-pub(crate) fn instructions(view: &View) -> String {
-    let snapshot = &view.snapshot;
-    let is_direct = snapshot.config.tools.mode == Mode::Direct;
-    let mut text = match is_direct {
-        true => String::new(),
-        false => format!(
-            "More tools are available than are listed. Before saying that something cannot be done, search with \
-             find_tools, then run what it finds with call_tool or call_read_tool. {}",
-            menu::apps(view, 600)
-        ),
-    };
-    let is_listed = |set: usize| {
-        let range = snapshot.catalog.range_of_set(set);
-        match is_direct {
-            true => range.into_iter().any(|tool| view.scope().contains(tool)),
-            false => view.surface().listed.iter().any(|tool| range.contains(tool)),
+    fn keeps_token_limit(&self, view: &View, budget: Budget) -> bool {
+        let bytes = self.tools.get().len();
+        match budget {
+            Budget::Mcp => bytes / BYTES_PER_TOKEN <= view.snapshot.config.tools.max_listed_tokens,
+            Budget::Session => {
+                let core = self
+                    .items
+                    .iter()
+                    .filter(|item| item.is_core(view))
+                    .map(|item| item.definition(view).to_string().len());
+                (bytes - core.sum::<usize>()) / BYTES_PER_TOKEN <= SESSION_TOKENS
+            }
         }
-    };
-    let sources = snapshot.sources.iter().enumerate();
-    let notes = sources.filter_map(|(set, source)| Some((set, source.name(), source.listing()?.instructions.trim())));
-    let notes: Vec<_> = notes.filter(|(set, _, note)| !note.is_empty() && is_listed(*set)).collect();
-    for (place, (_, name, note)) in notes.iter().enumerate() {
-        let share = TEXT_BYTES.saturating_sub(text.len()) / (notes.len() - place);
-        text += &clip(&format!("\n\n{name}: {note}"), share);
     }
-    clip(text.trim(), TEXT_BYTES).into_owned()
+}
+
+impl View {
+    /// Every tool in view, with only the operator's own groups applied. By app, then by id.
+    pub fn everything(&self) -> Vec<Item> {
+        self.apps().flat_map(|app| self.items(app, false)).collect()
+    }
+
+    /// The meta-tools of the caller's first list, as MCP defines tools, and the items beside them.
+    pub fn first_list(&self, budget: Budget) -> (&[Object], &[Item]) {
+        let Surface { definitions, items, .. } = self.surface(budget);
+        (&definitions[..definitions.len() - items.len()], items)
+    }
+
+    /// How to use toolcrib, then the instructions of each server that has tools in the list.
+    pub fn instructions(&self, budget: Budget) -> String {
+        let snapshot = &self.snapshot;
+        let is_direct = snapshot.config.tools.mode == Mode::Direct;
+        let mut text = match is_direct {
+            true => String::new(),
+            false => format!(
+                "More tools are available than are listed. Before saying that something cannot be done, search with \
+                 find_tools and run what it finds, or load an app or a skill with load_skill. {}",
+                menu::apps(self, 600)
+            ),
+        };
+        let is_listed = |set: usize| {
+            let range = snapshot.catalog.range_of_set(set);
+            match is_direct {
+                true => range.into_iter().any(|tool| self.scope().contains(tool)),
+                false => self.surface(budget).items.iter().flat_map(Item::tools).any(|tool| range.contains(&tool)),
+            }
+        };
+        let sources = snapshot.sources.iter().enumerate();
+        let notes =
+            sources.filter_map(|(set, source)| Some((set, source.name(), source.listing()?.instructions.trim())));
+        let notes: Vec<_> = notes.filter(|(set, _, note)| !note.is_empty() && is_listed(*set)).collect();
+        for (place, (_, name, note)) in notes.iter().enumerate() {
+            let share = TEXT_BYTES.saturating_sub(text.len()) / (notes.len() - place);
+            text += &clip(&format!("\n\n{name}: {note}"), share);
+        }
+        clip(text.trim(), TEXT_BYTES).into_owned()
+    }
 }

@@ -3,12 +3,11 @@
 //! There is one cache file for each catalog path. It holds a checksum (16 bytes), the hash of the content that it was
 //! built from (16 bytes), then the index.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use toolcrib_catalog::Naming;
+use toolcrib_catalog::{Descriptions, Naming};
 use toolcrib_sources::catalog_file::CatalogFile;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
@@ -17,14 +16,14 @@ use crate::source::Indexed;
 /// A smaller catalog is indexed as fast as its cache would be read.
 const WORTH_CACHING_BYTES: usize = 64 << 10;
 
-pub(super) fn load_or_build(path: &Path, file: &CatalogFile, cache: &Path) -> Indexed {
-    let build = || Indexed::build(file.text.clone(), Naming::PerLine, |app| file.app_descriptions.get(app).cloned());
+pub(super) fn load_or_build(path: &Path, file: &CatalogFile, descriptions: &Descriptions, cache: &Path) -> Indexed {
+    let build = || Indexed::build(file.text.clone(), Naming::PerLine, descriptions);
     if file.text.len() < WORTH_CACHING_BYTES {
         return build();
     }
     let path = path.canonicalize().unwrap_or(path.into());
     let cached = cache.join("catalogs").join(format!("{:016x}.index", xxh3_64(path.as_os_str().as_encoded_bytes())));
-    let (content, stored) = rayon::join(|| content_hash(file), || read(&cached));
+    let (content, stored) = rayon::join(|| content_hash(file, descriptions), || read(&cached));
     if let Some((_, mut indexed)) = stored.filter(|(built_from, _)| *built_from == content)
         && let Some(set) = Arc::get_mut(&mut indexed.set)
     {
@@ -41,9 +40,8 @@ pub(super) fn load_or_build(path: &Path, file: &CatalogFile, cache: &Path) -> In
     indexed
 }
 
-fn content_hash(file: &CatalogFile) -> u128 {
-    let apps: BTreeMap<_, _> = file.app_descriptions.iter().collect();
-    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), toolcrib_search::INDEX_FORMAT, apps]);
+fn content_hash(file: &CatalogFile, descriptions: &Descriptions) -> u128 {
+    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), toolcrib_search::INDEX_FORMAT, descriptions]);
     xxh3_128_with_seed(&file.text, xxh3_64(rest.to_string().as_bytes()))
 }
 

@@ -3,6 +3,7 @@
 mod approval;
 mod catalog_cache;
 mod files;
+mod in_process;
 mod reload;
 mod servers;
 
@@ -14,15 +15,16 @@ use std::time::Duration;
 use tokio::sync::{Mutex, Notify, broadcast, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use toolcrib_catalog::Naming;
 use toolcrib_config::{Config, Mode};
 use toolcrib_search::Encoder;
 use toolcrib_sources::mcp::{Supervisor, ancestor_configs};
 use toolcrib_store::{Owner, Store};
 
 use self::files::Stamps;
+pub use self::in_process::Registration;
 use self::servers::Keeper;
-use crate::source::{Indexed, Kind};
+use crate::caller::KnownUsers;
+use crate::session::SessionLocks;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
 
 /// How often files are checked for changes, and servers for idleness.
@@ -43,6 +45,8 @@ pub(crate) struct Upkeep {
     pub newly_embedded: AtomicUsize,
     pub resource_updates: broadcast::Sender<(Option<Owner>, String)>,
 
+    pub users: KnownUsers,
+    pub session_locks: SessionLocks,
     pub draft: Mutex<Draft>,
     /// Wakes the embedder.
     pub needs_vectors: Notify,
@@ -87,6 +91,8 @@ impl Upkeep {
             meaning: watch::Sender::new(Meaning::Loading),
             newly_embedded: AtomicUsize::new(0),
             resource_updates: broadcast::Sender::new(1_024),
+            users: KnownUsers::default(),
+            session_locks: SessionLocks::default(),
             draft: Mutex::default(),
             needs_vectors: Notify::new(),
             config_name,
@@ -97,12 +103,7 @@ impl Upkeep {
         // The encoder loads while the sources do.
         let mut draft = upkeep.draft.lock().await;
         upkeep.spawn(meaning::keep(upkeep.clone()));
-        draft.sources.extend(upkeep.options.functions.iter().map(|functions| {
-            let indexed = Indexed::build(functions.definitions(), Naming::App(&functions.app), |_| {
-                Some(functions.description.clone())
-            });
-            Source::new(Kind::Functions(Arc::new(functions.clone())), indexed)
-        }));
+        draft.sources = upkeep.in_process_sources(&config).await;
         let mut failures = upkeep.apply(&mut draft, config).await;
         if !failures.is_empty() && draft.sources.len() == failures.len() {
             return Err(failures.remove(0));
@@ -160,7 +161,7 @@ impl Upkeep {
                     .send_if_modified(|listed| !Arc::ptr_eq(&std::mem::replace(listed, snapshot.clone()), &snapshot));
                 self.needs_vectors.notify_one();
                 drop(_unchanging);
-                self.store.drop_expired_results().await.unwrap_or_else(|error| tracing::warn!("{error}"));
+                self.store.drop_expired().await.unwrap_or_else(|error| tracing::warn!("{error}"));
             }
         }
     }

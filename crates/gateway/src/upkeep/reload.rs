@@ -5,8 +5,13 @@ use std::sync::Arc;
 use toolcrib_config::Config;
 
 use super::{Draft, Lists, Upkeep, files, off_thread};
-use crate::source::{Indexed, Kind};
+use crate::source::{Indexed, Kind, descriptions};
 use crate::{OpenError, Source, Status};
+
+/// Descriptions are indexed, so a change to them is a change to every source that they may be for.
+pub(super) fn describes_alike(a: &Config, b: &Config) -> bool {
+    descriptions(a, []) == descriptions(b, [])
+}
 
 impl Upkeep {
     pub(super) async fn reload_if_changed(self: &Arc<Self>) {
@@ -15,6 +20,9 @@ impl Upkeep {
         let mut config = config.clone();
         let mut has_changed = false;
         for source in sources {
+            if let Kind::Skills(skills) = &source.kind {
+                has_changed |= stamps.renew(&files::watched_for_skills(&config.skills, skills));
+            }
             if let Kind::File(path) = &source.kind
                 && stamps.renew_catalog(path)
             {
@@ -50,7 +58,12 @@ impl Upkeep {
             .filter(|warning| !draft.config.warnings.contains(warning))
             .for_each(|warning| self.warn(warning));
         let before = std::mem::take(&mut draft.sources);
-        draft.sources.extend(before.iter().filter(|source| matches!(source.kind, Kind::Functions(_))).cloned());
+        let is_alike = describes_alike(&draft.config, &config);
+        let in_process =
+            before.iter().filter(|source| matches!(source.kind, Kind::Functions(_) | Kind::Registered(..)));
+        draft.sources.extend(in_process.map(|source| {
+            if is_alike { source.clone() } else { super::in_process::source(source.kind.clone(), &config) }
+        }));
 
         for server in before.iter().filter_map(Source::server) {
             if !config.servers.iter().any(|new| new.name == server.settings.name && new.runs_like(&server.settings)) {
@@ -62,20 +75,20 @@ impl Upkeep {
             let old = before
                 .iter()
                 .find(|source| source.server().is_some_and(|server| server.settings.name == settings.name));
-            let source = self.server_source(draft, settings, old).await;
+            let source = self.server_source(draft, &config, settings, old).await;
             draft.sources.push(source);
         }
 
         let mut failures = Vec::new();
         for path in &config.catalogs {
             let old = before.iter().find(|source| matches!(&source.kind, Kind::File(other) if other == path));
-            if let Some(unchanged) = old.filter(|old| old.status != Status::Listing) {
+            if let Some(unchanged) = old.filter(|old| old.status != Status::Listing && is_alike) {
                 draft.sources.push(unchanged.clone());
                 continue;
             }
             draft.stamps.renew_catalog(path);
-            let (file, cache) = (path.clone(), self.options.folders.cache.clone());
-            let source = off_thread(move || files::load(&file, &cache)).await.unwrap_or_else(|failure| {
+            let (file, settings, cache) = (path.clone(), config.clone(), self.options.folders.cache.clone());
+            let source = off_thread(move || files::load(&file, &settings, &cache)).await.unwrap_or_else(|failure| {
                 // A file caught half written keeps the tools that it had.
                 let kept = old.cloned().unwrap_or_else(|| Source::new(Kind::File(path.clone()), Indexed::default()));
                 let source = Source { status: Status::Failed(failure.to_string()), ..kept };
@@ -83,6 +96,15 @@ impl Upkeep {
                 source
             });
             source.warnings.iter().for_each(|warning| self.warn(warning));
+            draft.sources.push(source);
+        }
+
+        if !config.skills.is_empty() {
+            let (roots, old) =
+                (config.skills.clone(), before.iter().find(|source| matches!(source.kind, Kind::Skills(_))).cloned());
+            let known = old.as_ref().map(|old| old.warnings.clone()).unwrap_or_default();
+            let source = off_thread(move || files::load_skills(&roots, old)).await;
+            source.warnings.iter().filter(|warning| !known.contains(warning)).for_each(|warning| self.warn(warning));
             draft.sources.push(source);
         }
 

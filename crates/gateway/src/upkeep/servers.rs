@@ -7,13 +7,14 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_catalog::Naming;
-use toolcrib_config::{Launch, Server};
+use toolcrib_config::{Config, Launch, Server};
 use toolcrib_sources::mcp::{Event, Listing, Upstream};
 use toolcrib_store::Owner;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::reload::describes_alike;
 use super::{Draft, Lists, Upkeep, off_thread};
-use crate::source::{Indexed, Kind, ServerSource};
+use crate::source::{Indexed, Kind, ServerSource, as_lines, descriptions};
 use crate::{Purpose, Source, Status};
 
 /// A server that no one calls is started this often, to see whether its tools have changed.
@@ -34,11 +35,14 @@ impl Upkeep {
     pub(super) async fn server_source(
         self: &Arc<Self>,
         draft: &mut Draft,
+        config: &Config,
         settings: &Server,
         old: Option<&Source>,
     ) -> Source {
         let old_server = old.and_then(Source::server);
-        if let Some(unchanged) = old.filter(|_| old_server.is_some_and(|old| *old.settings == *settings)) {
+        if let Some(unchanged) = old.filter(|_| {
+            old_server.is_some_and(|old| *old.settings == *settings) && describes_alike(&draft.config, config)
+        }) {
             return unchanged.clone();
         }
         let settings = Arc::new(settings.clone());
@@ -56,7 +60,7 @@ impl Upkeep {
         });
         let mut source = Source::new(Kind::Server(blank.clone()), Indexed::default());
         if let Some(stored) = &stored {
-            source = self.with_listing(source, stored.json.clone()).await;
+            source = self.with_listing(source, stored.json.clone(), config).await;
         }
         if source.listing().is_none() || self.options.purpose == Purpose::Index {
             source.status = Status::Listing;
@@ -134,8 +138,10 @@ impl Upkeep {
     async fn adopt(&self, name: &str, json: String, is_new: bool, lists: Lists) {
         let find = |source: &Source| source.server().is_some_and(|server| server.settings.name == name);
         let Some(old) = self.draft.lock().await.sources.iter().find(|source| find(source)).cloned() else { return };
+        let config = self.current.borrow().config.clone();
         let may_be_approved = old.server().is_some_and(|server| server.settings.hold_changes);
-        let mut new = if is_new || may_be_approved { self.with_listing(old.clone(), json).await } else { old.clone() };
+        let mut new =
+            if is_new || may_be_approved { self.with_listing(old.clone(), json, &config).await } else { old.clone() };
         new.status = Status::Ready;
         let outward = |source: &Source| {
             (
@@ -170,25 +176,25 @@ impl Upkeep {
     }
 
     /// The source with this listing in place of its own. A stored listing that cannot be read changes nothing.
-    async fn with_listing(&self, mut source: Source, json: String) -> Source {
+    async fn with_listing(&self, mut source: Source, json: String, config: &Config) -> Source {
         let (Kind::Server(server), Ok(mut listing)) = (&mut source.kind, serde_json::from_str::<Listing>(&json)) else {
             return source;
         };
         let settings = server.settings.clone();
         server.held = self.review(&settings, &mut listing).await;
 
-        let lines: Vec<_> = listing.tools.iter().map(|tool| tool.get().replace(['\n', '\r'], " ")).collect();
         let has_same_tools = server
             .listing
             .as_ref()
             .is_some_and(|old| old.tools.iter().map(|tool| tool.get()).eq(listing.tools.iter().map(|tool| tool.get())));
         if !has_same_tools {
-            let settings = settings.clone();
+            let (settings, lines) = (settings.clone(), as_lines(&listing.tools));
+            let descriptions = descriptions(config, [(settings.name.clone(), settings.description.clone())]);
             source.indexed = Arc::new(
                 off_thread(move || {
                     let naming =
                         if settings.prefix { Naming::App(&settings.name) } else { Naming::Unprefixed(&settings.name) };
-                    Indexed::build(lines.join("\n").into(), naming, |_| Some(settings.description.clone()))
+                    Indexed::build(lines, naming, &descriptions)
                 })
                 .await,
             );

@@ -40,7 +40,7 @@ impl Call {
         if self.id != "find_tools" {
             options = Options { ranker: Some(Ranker::Keyword), ..options };
         }
-        let caller = Caller { client: Arc::new(Terminal { says_yes: self.yes }), ..Caller::operator() };
+        let caller = Caller::operator().with_client(Arc::new(Terminal { says_yes: self.yes }));
 
         with_gateway(options, async |gateway| {
             let result = gateway.call_tool(&caller, &self.id, &arguments).await?;
@@ -107,7 +107,7 @@ impl Client for Terminal {
     }
 }
 
-fn prompt(message: &str) -> bool {
+pub(super) fn prompt(message: &str) -> bool {
     let mut answer = String::new();
     let asked = write!(std::io::stderr(), "{message} [y/N] ").and_then(|()| std::io::stdin().read_line(&mut answer));
     asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")

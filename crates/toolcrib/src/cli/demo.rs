@@ -49,7 +49,7 @@ async fn play(server: &Upstream) -> anyhow::Result<()> {
 
 async fn call(server: &Upstream, name: &str, arguments: Value) -> anyhow::Result<String> {
     say!("\n> {name} {arguments}")?;
-    let Caller { owner, client } = Caller::operator();
+    let Caller { owner, client, .. } = Caller::operator();
     let params = Object::new().with("name", name).with("arguments", &arguments);
     let request =
         Request { method: "tools/call", params, owner: &owner, client: &client, is_read_only: true, tool: None };

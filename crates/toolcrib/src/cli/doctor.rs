@@ -57,6 +57,7 @@ impl Doctor {
             let mut findings = check_config(&snapshot);
             findings.extend(check_sources(&snapshot));
             findings.extend(check_patterns(&snapshot));
+            findings.extend(check_apps(&snapshot));
             findings.push(check_encoder(gateway).await);
             findings.push(match gateway.store().check().await {
                 Ok(()) => finding(Level::Ok, "the store opens".into()),
@@ -150,7 +151,7 @@ fn propose_read_only(snapshot: &Snapshot, unhinted: &[ToolIndex]) -> Vec<String>
     let catalog = &snapshot.catalog;
     let pattern_for = |index: ToolIndex| {
         let tool = catalog.tool(index);
-        let words: Vec<_> = toolcrib_search::split_words(tool.name()).collect();
+        let words: Vec<_> = toolcrib_catalog::words::split(tool.name()).collect();
         let is_among = |list: &[&str], word: &str| list.contains(&word.to_lowercase().as_str());
         let verb = words
             .iter()
@@ -215,6 +216,17 @@ fn check_patterns(snapshot: &Snapshot) -> Vec<Finding> {
         );
     }
     findings
+}
+
+fn check_apps(snapshot: &Snapshot) -> Vec<Finding> {
+    let apps = || snapshot.catalog.apps().iter().map(|app| app.name.as_str());
+    let unknown = snapshot.config.apps.keys().filter(|name| snapshot.catalog.app_number(name).is_none()).map(|name| {
+        format!(
+            "[apps.{name}] names no app{}",
+            nearest(name, apps()).map(|meant| format!("; the nearest is `{meant}`")).unwrap_or_default()
+        )
+    });
+    unknown.chain(snapshot.grouping_problems()).map(|message| finding(Level::Problem, message)).collect()
 }
 
 async fn check_encoder(gateway: &Gateway) -> Finding {

@@ -11,6 +11,7 @@ use toolcrib_catalog::text::one_line;
 use toolcrib_catalog::{json_lines, long_id};
 use toolcrib_gateway::{Caller, Gateway, Meaning, Purpose, Query, Ranker};
 
+use super::options::ModelOptions;
 use super::output::{count, say};
 use super::sources::{Sources, await_index, ranker_name, with_gateway};
 use crate::eval::{Label, QueryLine, Report, Scores, evaluate};
@@ -20,6 +21,9 @@ pub(super) struct Eval {
     /// Labelled queries as JSON Lines: {"id", "query", "relevant": [{"app", "name"}]}
     #[arg(long, value_name = "FILE")]
     queries: PathBuf,
+    /// Run the requests through a model, with every tool listed and with tools loaded on demand. No tool is run
+    #[arg(long, requires = "model")]
+    agent: bool,
     /// Search every app, even where a query names some
     #[arg(long)]
     ignore_apps: bool,
@@ -32,6 +36,8 @@ pub(super) struct Eval {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    model: ModelOptions,
     #[command(flatten)]
     sources: Sources,
 }
@@ -47,6 +53,15 @@ impl Eval {
         );
         lines.iter_mut().filter(|_| self.ignore_apps).for_each(|line| line.apps.clear());
 
+        if self.agent {
+            return super::eval_agent::run(
+                self.sources.options(Purpose::Query)?,
+                &self.model.connect()?,
+                &lines,
+                self.json,
+            )
+            .await;
+        }
         with_gateway(std::mem::take(&mut self.sources).options(Purpose::Query)?, async |gateway| {
             if let Meaning::Unavailable(why) = await_index(gateway).await {
                 tracing::warn!("search is keyword-only: {why}");

@@ -7,6 +7,7 @@ use clap::Subcommand;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
 use toolcrib_config::Folders;
+use toolcrib_gateway::user_named;
 use toolcrib_store::{Owner, Store};
 
 use super::output::{say, time};
@@ -17,6 +18,9 @@ pub(super) enum Keys {
     Create {
         /// Whom the key identifies. One user's keys share servers and results
         user: String,
+        /// Make a key for a product's backend, with which it acts for any user over the HTTP API
+        #[arg(long)]
+        service: bool,
         /// A note on where the key is used
         #[arg(long, default_value = "")]
         label: String,
@@ -38,12 +42,9 @@ impl Keys {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let store = Store::new(Folders::from_environment().store());
         match self {
-            Self::Create { user, label } => {
-                ensure!(
-                    !user.is_empty() && one_line(&user, 200) == user,
-                    "a user's name is 1 to 200 bytes on one line, with no spaces at its ends"
-                );
-                let (id, secret) = store.create_key(&Owner::user(&user), &one_line(&label, 200)).await?;
+            Self::Create { user, service, label } => {
+                let owner = user_named(&user).map(|owner| if service { Owner::service(&user) } else { owner })?;
+                let (id, secret) = store.create_key(&owner, &one_line(&label, 200)).await?;
                 tracing::info!("made key {id} for {user}; send it as `Authorization: Bearer KEY`");
                 say!("{secret}")?;
             }

@@ -1,17 +1,25 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
+mod budget;
 mod call;
 mod changes;
+mod chat;
+mod consolidate;
 mod demo;
 mod doctor;
 mod eval;
+mod eval_agent;
+mod export;
 mod index;
 mod init;
 mod keys;
+mod options;
 mod output;
 mod search;
 mod serve;
+mod skills;
 mod sources;
+mod users;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -47,6 +55,19 @@ enum Command {
     Init(init::Init),
     /// Show how servers have changed their tools, and approve held changes
     Changes(changes::Changes),
+    /// Preview how tools are grouped by entity
+    Consolidate(consolidate::Consolidate),
+    /// Show what a caller sees on a first turn, and its cost in tokens
+    Budget(budget::Budget),
+    /// Print every tool in a model provider's shape
+    Export(export::Export),
+    /// Talk to a model that has the tools
+    Chat(chat::Chat),
+    /// Check skills against the specification
+    #[command(subcommand)]
+    Skills(skills::Skills),
+    /// Show or set a user's plan and connections
+    User(users::UserCommand),
     /// Make, list and revoke API keys for the HTTP server
     #[command(subcommand)]
     Keys(keys::Keys),
@@ -82,6 +103,12 @@ impl Command {
             Self::Doctor(command) => command.run().await,
             Self::Init(command) => command.run().await,
             Self::Changes(command) => command.run().await,
+            Self::Consolidate(command) => command.run().await,
+            Self::Budget(command) => command.run().await,
+            Self::Export(command) => command.run().await,
+            Self::Chat(command) => command.run().await,
+            Self::Skills(command) => command.run(),
+            Self::User(command) => command.run().await,
             Self::Keys(command) => command.run().await,
             Self::Demo => demo::run().await,
         }

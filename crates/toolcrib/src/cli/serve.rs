@@ -86,7 +86,7 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
         ),
     };
     let serves_many = access.keyless_owner() != Some(Owner::operator());
-    with_gateway(Options { serves_many, ..options }, async |gateway| {
+    with_gateway(Options { serves_many, loads_registered: true, ..options }, async |gateway| {
         tracing::info!("serving http://{address}/mcp {who}");
         log_meaning(gateway);
         http::serve(gateway.clone(), listener, access).await?;

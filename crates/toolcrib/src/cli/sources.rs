@@ -20,6 +20,9 @@ pub(super) struct Sources {
     /// Tool definitions as JSON Lines; may be repeated
     #[arg(long, value_name = "FILE")]
     pub catalog: Vec<PathBuf>,
+    /// A folder of skills; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub skills: Vec<PathBuf>,
     /// Add the example tools: clock, numbers and text
     #[arg(long)]
     pub example: bool,
@@ -50,7 +53,7 @@ impl Sources {
     pub fn options(self, purpose: Purpose) -> anyhow::Result<Options> {
         let folders = Folders::from_environment();
         let mut config = self.config;
-        if config.is_none() && self.catalog.is_empty() && !self.example {
+        if config.is_none() && self.catalog.is_empty() && self.skills.is_empty() && !self.example {
             let default = folders.default_config();
             // A config runs programs, so one that merely lies in the working folder is not taken unasked.
             if !default.exists() && Path::new("toolcrib.toml").exists() {
@@ -70,7 +73,18 @@ impl Sources {
             RankerName::Keyword => Ranker::Keyword,
             RankerName::Overlap => Ranker::Overlap,
         });
-        Ok(Options { config, catalogs: self.catalog, functions, ranker, purpose, ..Options::new(folders) })
+        // Apps that were registered with no config belong to that server, not to every command that has none.
+        let loads_registered = config.is_some();
+        Ok(Options {
+            config,
+            catalogs: self.catalog,
+            skills: self.skills,
+            loads_registered,
+            functions,
+            ranker,
+            purpose,
+            ..Options::new(folders)
+        })
     }
 }
 
@@ -126,4 +140,16 @@ pub(super) async fn await_index(gateway: &Gateway) -> Meaning {
     let settled =
         meaning.wait_for(|meaning| matches!(meaning, Meaning::Ready | Meaning::Off | Meaning::Unavailable(_))).await;
     settled.map_or(Meaning::Off, |meaning| meaning.clone())
+}
+
+/// [`with_gateway`] for a command that looks at the catalog and searches nothing, once its servers are listed.
+pub(super) async fn with_catalog(
+    sources: Sources,
+    work: impl AsyncFnOnce(&Gateway) -> anyhow::Result<()>,
+) -> anyhow::Result<ExitCode> {
+    with_gateway(Options { ranker: Some(Ranker::Keyword), ..sources.options(Purpose::Query)? }, async |gateway| {
+        await_servers(gateway, Duration::MAX).await;
+        work(gateway).await.map(|()| ExitCode::SUCCESS)
+    })
+    .await
 }

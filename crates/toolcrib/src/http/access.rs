@@ -10,8 +10,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
 use toolcrib_config::Http;
+use toolcrib_gateway::Caller;
 use toolcrib_sources::http_client::is_loopback;
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::{Owner, Store, StoreError};
 use url::Url;
 
 use super::{Refused, Server};
@@ -93,10 +94,7 @@ impl Access {
         if let Some((owner, _)) = self.known_keys.lock().get(secret).filter(|(_, at)| at.elapsed() < KEY_CACHE) {
             return Ok(owner.clone());
         }
-        let key = store.authenticate(secret).await.map_err(|error| {
-            tracing::warn!("{error}");
-            Refused(StatusCode::SERVICE_UNAVAILABLE, "Keys cannot be checked just now; try again".into())
-        })?;
+        let key = store.authenticate(secret).await.map_err(store_is_down)?;
         let owner = key.ok_or_else(|| unauthorised("This API key is unknown or revoked"))?.owner;
         let mut known = self.known_keys.lock();
         if known.len() == known.capacity() {
@@ -107,14 +105,20 @@ impl Access {
     }
 }
 
-/// The identity behind a request that has passed every check. It is settled before the body is read.
-pub(super) struct Admitted(pub Owner);
+fn store_is_down(error: StoreError) -> Refused {
+    tracing::warn!("{error}");
+    Refused(StatusCode::SERVICE_UNAVAILABLE, "Callers cannot be checked just now; try again".into())
+}
+
+/// The caller behind a request that has passed every check. It is settled before the body is read.
+pub(super) struct Admitted(pub Caller);
 
 impl FromRequestParts<Arc<Server>> for Admitted {
     type Rejection = Refused;
 
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
         server.access.check_source(&parts.headers)?;
-        server.access.identify(&parts.headers, server.gateway.store()).await.map(Self)
+        let owner = server.access.identify(&parts.headers, server.gateway.store()).await?;
+        server.gateway.caller(owner).await.map(Self).map_err(store_is_down)
     }
 }

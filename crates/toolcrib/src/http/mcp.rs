@@ -10,11 +10,10 @@ use axum::response::{IntoResponse, Response};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_gateway::Caller;
 use toolcrib_mcp::{Json, MESSAGE_BYTES, Message, Object, Revision, RpcError, code, headers, meta};
-use toolcrib_store::Owner;
 
 use super::access::Admitted;
 use super::{Refused, Server, streaming};
-use crate::mcp::{Frame, Session, channel, is_modern, unless_it_panics};
+use crate::mcp::{Frame, Session, channel, is_modern, next_number, unless_it_panics};
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
@@ -26,7 +25,7 @@ fn no_session() -> Refused {
 
 pub(super) async fn post(
     State(server): State<Arc<Server>>,
-    Admitted(owner): Admitted,
+    Admitted(caller): Admitted,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Refused> {
@@ -61,20 +60,20 @@ pub(super) async fn post(
     if batch.is_none()
         && let Some(Message::Request { id, method, params }) = messages.pop_if(is_for_modern)
     {
-        return Ok(answer_modern(server, owner, &headers, id, method, params).await);
+        return Ok(answer_modern(server, caller, &headers, id, method, params).await);
     }
 
     let is_opening = matches!(&messages[..], [Message::Request { method, .. }] if method == "initialize");
     let session = match header(&headers, headers::SESSION).filter(|_| !is_opening) {
-        Some(id) => server.sessions.get(&owner, id).ok_or_else(no_session)?,
+        Some(id) => server.sessions.get(&caller.owner, id).ok_or_else(no_session)?,
         // A request with no session is served all the same, by one that lasts as long as it does.
-        None => Session::new(server.gateway.clone(), owner, legacy.unwrap_or(Revision::V2025_03_26)),
+        None => Session::new(server.gateway.clone(), caller.owner.clone(), legacy.unwrap_or(Revision::V2025_03_26)),
     };
     let id = is_opening.then(|| [(headers::SESSION, server.sessions.add(session.clone()))]);
     let has_requests = messages.iter().any(|message| matches!(message, Message::Request { .. }));
     let (stream, frames) = channel();
     // In these revisions a broken connection is not a cancellation, so nothing here stops the request.
-    messages.into_iter().for_each(move |message| session.receive(message, &stream));
+    messages.into_iter().for_each(move |message| session.receive(&caller, message, &stream));
     Ok(match (has_requests, batch) {
         (false, _) => StatusCode::ACCEPTED.into_response(),
         (true, Some(_)) => streaming::events(None, frames, ()),
@@ -84,17 +83,17 @@ pub(super) async fn post(
 
 async fn answer_modern(
     server: Arc<Server>,
-    owner: Owner,
+    caller: Caller,
     headers: &HeaderMap,
     id: Json,
     method: String,
     params: Object,
 ) -> Response {
-    let checked = check_headers(&server, &owner, headers, &method, &params);
+    let checked = check_headers(&server, &caller, headers, &method, &params);
     let (stream, frames) = channel();
     let task = tokio::spawn(async move {
         let outcome = unless_it_panics(async {
-            checked.map(|()| server.modern.answer(&owner, &id, &method, params, &stream))?.await
+            checked.map(|()| server.modern.answer(&caller, next_number(), &id, &method, params, &stream))?.await
         })
         .await;
         let _ = stream.send(Message::response(id, outcome).into()).await;
@@ -113,7 +112,7 @@ async fn answer_modern(
 /// A proxy may have routed or approved the request by its headers, so they must say what the body does.
 fn check_headers(
     server: &Server,
-    owner: &Owner,
+    caller: &Caller,
     given: &HeaderMap,
     method: &str,
     params: &Object,
@@ -127,7 +126,7 @@ fn check_headers(
         (headers::NAME.to_owned(), headers::name_of(method, params)),
     ];
     if method == "tools/call" {
-        let view = server.gateway.view(&Caller::new(owner.clone()));
+        let view = server.gateway.view(caller);
         let tool = params.text("name").and_then(|name| view.resolve(&name)).map(|tool| view.tool(tool));
         // A tool that is called by name without being listed has told no client which headers it wants.
         let mirrored = tool.into_iter().flat_map(|tool| headers::mirrored_arguments(tool.json(), params));
@@ -149,21 +148,21 @@ fn check_headers(
 /// The stream on which a legacy client hears what belongs to no request.
 pub(super) async fn listen(
     State(server): State<Arc<Server>>,
-    Admitted(owner): Admitted,
+    Admitted(caller): Admitted,
     headers: HeaderMap,
 ) -> Result<Response, Refused> {
     let id = session_id(&headers)?;
     let (stream, frames) = channel();
-    server.sessions.get(&owner, id).ok_or_else(no_session)?.report_on(stream);
+    server.sessions.get(&caller.owner, id).ok_or_else(no_session)?.report_on(&caller, stream);
     Ok(streaming::events(None, frames, ()))
 }
 
 pub(super) async fn end_session(
     State(server): State<Arc<Server>>,
-    Admitted(owner): Admitted,
+    Admitted(caller): Admitted,
     headers: HeaderMap,
 ) -> Result<StatusCode, Refused> {
-    server.sessions.remove(&owner, session_id(&headers)?).ok_or_else(no_session)?.end();
+    server.sessions.remove(&caller.owner, session_id(&headers)?).ok_or_else(no_session)?.end();
     Ok(StatusCode::OK)
 }
 

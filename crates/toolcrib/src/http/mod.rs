@@ -1,6 +1,7 @@
-//! The HTTP server: `/mcp` and `/healthz`, behind checks of where a request comes from and who makes it.
+//! The HTTP server: `/mcp`, the API under `/v1` and `/healthz`, behind checks of where a request comes from and who makes it.
 
 mod access;
+mod api;
 mod mcp;
 mod sessions;
 mod streaming;
@@ -36,7 +37,8 @@ pub async fn serve(gateway: Gateway, listener: TcpListener, access: Access) -> s
     let mut router = Router::new()
         .route("/mcp", post(mcp::post).get(mcp::listen).delete(mcp::end_session))
         .route("/healthz", get("ok\n"))
-        .fallback((StatusCode::NOT_FOUND, "MCP is served at /mcp\n"))
+        .merge(api::routes())
+        .fallback((StatusCode::NOT_FOUND, "MCP is served at /mcp, and /openapi.json describes the rest\n"))
         .layer(DefaultBodyLimit::max(MESSAGE_BYTES))
         .with_state(server);
     if !origins.is_empty() {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
-use toolcrib_gateway::{Caller, Gateway, Notice};
+use toolcrib_gateway::{Caller, Gateway, Notice, Widened};
 use toolcrib_mcp::{Capabilities, Client, Json, Message, Object, Question, Revision, RpcError, code, meta, to_json};
 use toolcrib_store::Owner;
 
@@ -17,12 +17,17 @@ use super::methods::{self, Subscriptions};
 use super::outbound::{Frame, Outbound, Sink, is_log_level};
 use super::parking::QUESTION_PATIENCE;
 
-static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+/// Unique in this process. It tells clients apart, and the requests that are sent to them.
+pub fn next_number() -> u64 {
+    static LAST: AtomicU64 = AtomicU64::new(0);
+    LAST.fetch_add(1, Relaxed) + 1
+}
 
 pub struct Session {
     gateway: Gateway,
     pub owner: Owner,
-    number: u64,
+    pub number: u64,
+    widened: Widened,
     state: Mutex<State>,
     subscriptions: tokio::sync::Mutex<Subscriptions>,
     ended: CancellationToken,
@@ -48,7 +53,8 @@ impl Session {
         Arc::new(Self {
             gateway,
             owner,
-            number: LAST_NUMBER.fetch_add(1, Relaxed) + 1,
+            number: next_number(),
+            widened: Widened::default(),
             state,
             subscriptions,
             ended: CancellationToken::new(),
@@ -56,17 +62,17 @@ impl Session {
     }
 
     /// Takes any message from the client. A request's answer, and all that goes with it, is sent on `stream`.
-    pub fn receive(self: &Arc<Self>, message: Message, stream: &Outbound) {
+    pub fn receive(self: &Arc<Self>, caller: &Caller, message: Message, stream: &Outbound) {
         match message {
             Message::Request { id, method, params } => {
                 if method == "initialize" {
                     // Settled before the next message is read, which need not wait for the answer.
                     self.settle(&params);
                 }
-                let (session, out) = (self.clone(), stream.clone());
-                self.start(id, stream, async move { session.answer(&method, params, &out).await });
+                let (session, caller, out) = (self.clone(), caller.clone(), stream.clone());
+                self.start(id, stream, async move { session.answer(caller, &method, params, &out).await });
             }
-            Message::Notification { method, params } => self.notice(&method, &params),
+            Message::Notification { method, params } => self.notice(caller, &method, &params),
             Message::Response { id, outcome } => {
                 let waiting = id.and_then(|id| self.state.lock().asked.remove(&id.get().parse().ok()?));
                 waiting.into_iter().zip([outcome]).for_each(|(waiting, outcome)| drop(waiting.send(outcome)));
@@ -98,12 +104,18 @@ impl Session {
         state.capabilities = Capabilities::from_declared(&params.get("capabilities").unwrap_or_default());
     }
 
-    fn caller(self: &Arc<Self>, sink: Option<Sink>) -> Caller {
-        Caller { owner: self.owner.clone(), client: Arc::new(SessionClient { session: self.clone(), sink }) }
+    fn attach(self: &Arc<Self>, caller: Caller, sink: Option<Sink>) -> Caller {
+        caller.with_client(Arc::new(SessionClient { session: self.clone(), sink })).with_widening(self.widened.clone())
     }
 
-    async fn answer(self: &Arc<Self>, method: &str, mut params: Object, stream: &Outbound) -> Result<Object, RpcError> {
-        let caller = self.caller(Some(Sink::take_from(&mut params, stream)));
+    async fn answer(
+        self: &Arc<Self>,
+        caller: Caller,
+        method: &str,
+        mut params: Object,
+        stream: &Outbound,
+    ) -> Result<Object, RpcError> {
+        let caller = self.attach(caller, Some(Sink::take_from(&mut params, stream)));
         let revision = self.state.lock().revision;
         let uri = || params.text("uri").ok_or_else(|| RpcError::invalid_params("`uri` is required"));
         match method {
@@ -126,12 +138,20 @@ impl Session {
                 let uri = uri()?;
                 self.subscriptions.lock().await.end(|held| held == uri);
             }
-            _ => return methods::answer(&self.gateway, &caller, revision, method, params).await,
+            _ => {
+                let loaded = self.widened.lock().len();
+                let outcome = methods::answer(&self.gateway, &caller, revision, method, params).await;
+                if self.widened.lock().len() > loaded {
+                    let (method, params) = methods::notification(Notice::ToolsChanged);
+                    caller.client.notify(method, params);
+                }
+                return outcome;
+            }
         }
         Ok(Object::new())
     }
 
-    fn notice(self: &Arc<Self>, method: &str, params: &Object) {
+    fn notice(self: &Arc<Self>, caller: &Caller, method: &str, params: &Object) {
         match method {
             "notifications/cancelled" => {
                 params
@@ -140,7 +160,7 @@ impl Session {
                     .inspect(|task| task.abort());
             }
             "notifications/roots/list_changed" => {
-                let (gateway, caller) = (self.gateway.clone(), self.caller(None));
+                let (gateway, caller) = (self.gateway.clone(), self.attach(caller.clone(), None));
                 tokio::spawn(async move { gateway.roots_changed(&caller).await });
             }
             _ => {}
@@ -148,9 +168,9 @@ impl Session {
     }
 
     /// Sends what belongs to no request on `stream`, until it closes or the session ends.
-    pub fn report_on(self: &Arc<Self>, stream: Outbound) {
+    pub fn report_on(self: &Arc<Self>, caller: &Caller, stream: Outbound) {
         self.state.lock().standalone = Some(stream.downgrade());
-        let (session, mut watcher) = (self.clone(), self.gateway.watch(&self.caller(None)));
+        let (session, mut watcher) = (self.clone(), self.gateway.watch(caller));
         tokio::spawn(self.ended.clone().run_until_cancelled_owned(async move {
             loop {
                 let notices = tokio::select! { notices = watcher.next() => notices, () = stream.closed() => return };
@@ -199,7 +219,7 @@ impl SessionClient {
         if params.text("mode").as_deref() == Some("url") && params.raw("elicitationId").is_none() {
             params.set("elicitationId", &toolcrib_mcp::random_token());
         }
-        let (number, (sender, answer)) = (LAST_NUMBER.fetch_add(1, Relaxed), oneshot::channel());
+        let (number, (sender, answer)) = (next_number(), oneshot::channel());
         self.session.state.lock().asked.insert(number, sender);
         let _withdraw_if_unanswered = Asked { client: self, number };
         let answered = async {

@@ -8,7 +8,7 @@ mod parking;
 pub mod stdio;
 
 use futures::FutureExt;
-pub use legacy::Session;
+pub use legacy::{Session, next_number};
 pub use modern::{Modern, is_modern};
 pub use outbound::{Frame, Outbound, channel};
 use toolcrib_mcp::{Object, RpcError, code};

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use toolcrib_gateway::{Caller, Gateway, Notice};
 use toolcrib_mcp::{Capabilities, Message, Object, RawJson, Revision, RpcError, code, meta};
-use toolcrib_store::Owner;
 
 use super::methods::{self, Subscriptions};
 use super::outbound::{Outbound, Sink};
@@ -27,9 +26,11 @@ impl Modern {
         Self { gateway, parking: Parking::default() }
     }
 
+    /// `client` tells apart the clients of one caller, where the transport can.
     pub async fn answer(
         &self,
-        owner: &Owner,
+        caller: &Caller,
+        client: u64,
         id: &RawJson,
         method: &str,
         mut params: Object,
@@ -50,24 +51,24 @@ impl Modern {
         let terms = Terms {
             capabilities: Capabilities::from_declared(&declared),
             log_level: fields.text(meta::LOG_LEVEL),
+            client,
             sink,
         };
 
-        let caller = Caller::new(owner.clone());
         let mut result = match method {
             "server/discover" => Object::new()
                 .with("supportedVersions", &Revision::ALL.map(Revision::as_str))
                 .with("capabilities", &methods::capabilities())
-                .with("instructions", &self.gateway.instructions(&caller).await),
-            "subscriptions/listen" => self.listen(&caller, id, &params, stream).await,
+                .with("instructions", &self.gateway.instructions(caller).await),
+            "subscriptions/listen" => self.listen(caller, id, &params, stream).await,
             "tools/call" | "prompts/get" | "resources/read" => {
                 let (gateway, name) = (self.gateway.clone(), method.to_owned());
                 let run = move |caller: Caller, params| async move {
                     methods::answer(&gateway, &caller, Revision::MODERN, &name, params).await
                 };
-                self.parking.run(owner, method, params, terms, run).await?
+                self.parking.run(caller, method, params, terms, run).await?
             }
-            _ => methods::answer(&self.gateway, &caller, Revision::MODERN, method, params).await?,
+            _ => methods::answer(&self.gateway, caller, Revision::MODERN, method, params).await?,
         };
 
         if result.raw("resultType").is_none() {

@@ -30,6 +30,7 @@ type Outcome = Result<Object, RpcError>;
 pub(super) struct Terms {
     pub capabilities: Capabilities,
     pub log_level: Option<String>,
+    pub client: u64,
     pub sink: Sink,
 }
 
@@ -62,7 +63,7 @@ impl Parking {
     /// Starts a call with `run`, or resumes the one that `params` names.
     pub async fn run<F>(
         &self,
-        owner: &Owner,
+        caller: &Caller,
         method: &str,
         params: Object,
         terms: Terms,
@@ -71,11 +72,12 @@ impl Parking {
     where
         F: Future<Output = Outcome> + Send + 'static,
     {
+        let owner = &caller.owner;
         let mut call = match params.raw("requestState") {
             None => {
                 let (sender, asks) = mpsc::channel(1);
-                let client = Arc::new(RetryingClient { terms: Mutex::new(terms), asks: sender });
-                let outcome = run(Caller { owner: owner.clone(), client: client.clone() }, params.clone()).boxed();
+                let client = Arc::new(RetryingClient { number: terms.client, terms: Mutex::new(terms), asks: sender });
+                let outcome = run(caller.clone().with_client(client.clone()), params.clone()).boxed();
                 Call { owner: owner.clone(), method: method.into(), params, outcome, client, asks }
             }
             Some(_) => {
@@ -144,6 +146,7 @@ fn gone() -> RpcError {
 }
 
 struct RetryingClient {
+    number: u64,
     terms: Mutex<Terms>,
     asks: mpsc::Sender<Ask>,
 }
@@ -152,6 +155,10 @@ struct RetryingClient {
 impl Client for RetryingClient {
     fn capabilities(&self) -> Capabilities {
         self.terms.lock().capabilities
+    }
+
+    fn session(&self) -> u64 {
+        self.number
     }
 
     fn log_level(&self) -> Option<String> {

@@ -7,7 +7,7 @@ use futures::StreamExt;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio_util::codec::FramedRead;
-use toolcrib_gateway::Gateway;
+use toolcrib_gateway::{Caller, Gateway};
 use toolcrib_mcp::{Line, Lines, MESSAGE_BYTES, Message, Object, Revision, RpcError, code};
 use toolcrib_store::Owner;
 
@@ -17,6 +17,7 @@ use super::{Frame, Modern, Outbound, Session, channel, is_modern};
 const DRAIN: Duration = Duration::from_secs(6);
 
 struct Connection {
+    caller: Caller,
     session: Arc<Session>,
     modern: Arc<Modern>,
 }
@@ -27,7 +28,7 @@ pub async fn serve(gateway: Gateway) {
     let (stream, frames) = channel();
     let mut writer = tokio::spawn(write(output, frames));
     let session = Session::new(gateway.clone(), Owner::operator(), Revision::NEWEST_LEGACY);
-    let connection = Connection { session, modern: Arc::new(Modern::new(gateway)) };
+    let connection = Connection { caller: Caller::operator(), session, modern: Arc::new(Modern::new(gateway)) };
 
     let mut reader = tokio::spawn(async move {
         let mut lines = FramedRead::with_capacity(input, Lines::new(MESSAGE_BYTES), 1 << 16);
@@ -75,24 +76,27 @@ impl Connection {
     async fn receive(&self, text: &[u8], stream: &Outbound) {
         match Message::parse(text) {
             Ok(Message::Request { id, method, params }) if is_modern(&method, &params) => {
-                let (modern, session, out) = (self.modern.clone(), self.session.clone(), stream.clone());
+                let (modern, session, caller, out) =
+                    (self.modern.clone(), self.session.clone(), self.caller.clone(), stream.clone());
                 // The session only keeps track of it, so that it can be cancelled.
                 self.session.start(id.clone(), stream, async move {
                     tokio::select! {
-                        outcome = modern.answer(&session.owner, &id, &method, params, &out) => outcome,
+                        outcome = modern.answer(&caller, session.number, &id, &method, params, &out) => outcome,
                         () = session.ended(), if method == "subscriptions/listen" => Ok(Object::new().with("resultType", "complete")),
                     }
                 });
             }
             Ok(message) => {
                 if matches!(&message, Message::Request { method, .. } if method == "initialize") {
-                    self.session.report_on(stream.clone());
+                    self.session.report_on(&self.caller, stream.clone());
                 }
-                self.session.receive(message, stream);
+                self.session.receive(&self.caller, message, stream);
             }
-            Err(malformed) if malformed.is_response => {
-                self.session.receive(Message::Response { id: malformed.id, outcome: Err(malformed.error) }, stream)
-            }
+            Err(malformed) if malformed.is_response => self.session.receive(
+                &self.caller,
+                Message::Response { id: malformed.id, outcome: Err(malformed.error) },
+                stream,
+            ),
             Err(malformed) => {
                 drop(stream.send(Message::Response { id: malformed.id, outcome: Err(malformed.error) }.into()).await)
             }

@@ -1,0 +1,74 @@
+//! Turns an app's many small tools into a few, each for one entity.
+//!
+//! Right grouping comes before a good ratio: a tool whose entity is unclear stays as it is.
+
+mod entities;
+mod families;
+mod merged;
+mod reading;
+
+pub use self::merged::{MAX_SCHEMA_BYTES, Merged};
+use crate::{Catalog, ToolIndex};
+
+/// Several tools offered as one. Arguments named by `selectors` choose among them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// Without its app, like a tool's own name.
+    pub name: String,
+    /// Says what the group is about, before its actions are listed.
+    pub summary: String,
+    /// `action` for an entity; `region`, `account` and the like for a family; none for a tool that is only renamed.
+    pub selectors: Vec<String>,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub tool: ToolIndex,
+    /// One for each of the group's selectors.
+    pub values: Vec<String>,
+}
+
+/// The groups among one app's `tools`. A tool is in one at most, and each has two or more.
+pub fn consolidate(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
+    let (mut groups, rest) = families::find(catalog, tools);
+    groups.extend(entities::find(catalog, &rest));
+    groups
+}
+
+impl Group {
+    /// An entity tool with these actions.
+    pub fn of_actions(catalog: &Catalog, name: String, summary: String, actions: Vec<(String, ToolIndex)>) -> Self {
+        let members: Vec<_> = actions.into_iter().map(|(action, tool)| Member { tool, values: vec![action] }).collect();
+        Self { name, summary, selectors: vec![free_selector(catalog, &members, "action")], members }
+    }
+
+    /// The member that these values of the selectors choose.
+    pub fn select(&self, values: &[String]) -> Option<&Member> {
+        // A family's names spell `us_east_1`, and people `us-east-1`.
+        let is_same = |(a, b): (&String, &String)| {
+            a.len() == b.len() && a.replace('-', "_").eq_ignore_ascii_case(&b.replace('-', "_"))
+        };
+        let exact = self.members.iter().find(|member| member.values == values);
+        exact.or_else(|| {
+            self.members
+                .iter()
+                .find(|member| member.values.len() == values.len() && member.values.iter().zip(values).all(is_same))
+        })
+    }
+}
+
+/// `wanted`, or the nearest name that no member has for a field of its own.
+fn free_selector(catalog: &Catalog, members: &[Member], wanted: &str) -> String {
+    let is_taken = |name: &str| {
+        let has_it = |tool: crate::Tool<'_>| {
+            memchr::memmem::find(tool.json(), format!("\"{name}\"").as_bytes()).is_some()
+                && crate::schema::plain(&tool.input_schema())["properties"].get(name).is_some()
+        };
+        members.iter().any(|member| has_it(catalog.tool(member.tool)))
+    };
+    (0..).map(|times| "tool_".repeat(times) + wanted).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,190 @@
+//! A client for the four providers' model APIs, as much as an agent loop needs.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use toolcrib_catalog::text::one_line;
+use toolcrib_mcp::{Json, Object, to_json};
+use toolcrib_sources::http_client;
+use url::Url;
+
+use crate::{Provider, Session};
+
+const RETRIES: u32 = 2;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(600);
+const MAX_OUTPUT_TOKENS: u32 = 8_192;
+
+pub struct Model {
+    provider: Provider,
+    name: String,
+    url: Url,
+    key: Option<String>,
+    client: reqwest::Client,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the model {0}")]
+pub struct ModelError(String);
+
+pub struct Reply {
+    /// To be appended to the history unchanged, since thinking and signatures are checked on their return.
+    pub history: Vec<Json>,
+    /// The output that holds its tool calls. Empty if it made none.
+    pub calls: Vec<Json>,
+    pub text: String,
+    /// Input, cached or not, and output.
+    pub tokens: u64,
+}
+
+impl Model {
+    /// The key is read from the provider's usual variable, and so is `base_url` where it is not given.
+    pub fn new(provider: Provider, name: &str, base_url: Option<&str>) -> Result<Self, ModelError> {
+        let (prefix, default, path) = match provider {
+            Provider::Anthropic => ("ANTHROPIC", "https://api.anthropic.com", "v1/messages".into()),
+            Provider::OpenaiChat => ("OPENAI", "https://api.openai.com/v1", "chat/completions".into()),
+            Provider::OpenaiResponses => ("OPENAI", "https://api.openai.com/v1", "responses".into()),
+            Provider::Gemini => {
+                let name: String = url::form_urlencoded::byte_serialize(name.as_bytes()).collect();
+                ("GEMINI", "https://generativelanguage.googleapis.com", format!("v1beta/models/{name}:generateContent"))
+            }
+        };
+        let variable =
+            |suffix: &str| std::env::var(format!("{prefix}_{suffix}")).ok().filter(|value| !value.is_empty());
+        let (base, key) = (base_url.map(str::to_owned).or_else(|| variable("BASE_URL")), variable("API_KEY"));
+        if base.is_none() && key.is_none() {
+            return Err(ModelError(format!(
+                "needs a key; set {prefix}_API_KEY, or give the base URL of a local server"
+            )));
+        }
+        let url = Url::parse(&format!("{}/{path}", base.as_deref().unwrap_or(default).trim_end_matches('/')));
+        let url = url.map_err(|_| ModelError("has a base URL that is not an http:// or https:// address".into()))?;
+        let client = http_client::for_source(&url)
+            .timeout(PATIENCE)
+            .build()
+            .map_err(|error| ModelError(http_client::cause(error)))?;
+        Ok(Self { provider, name: name.into(), url, key, client })
+    }
+
+    pub fn provider(&self) -> Provider {
+        self.provider
+    }
+
+    pub fn user_message(&self, text: &str) -> Json {
+        to_json(&if self.provider == Provider::Gemini {
+            json!({"role": "user", "parts": [{"text": text}]})
+        } else {
+            json!({"role": "user", "content": text})
+        })
+    }
+
+    /// One model call, with the session's system text, tools and headers.
+    pub async fn reply(&self, session: &Session, history: &[Json]) -> Result<Reply, ModelError> {
+        let mut body = Object::new();
+        if !session.tools.is_empty() {
+            body.set("tools", &session.tools);
+        }
+        let system = if session.system.is_empty() { "Use the tools where they help." } else { &session.system };
+        let body = match self.provider {
+            Provider::Anthropic => {
+                let body = body
+                    .with("model", &self.name)
+                    .with("max_tokens", &MAX_OUTPUT_TOKENS)
+                    .with("cache_control", &json!({"type": "ephemeral"}));
+                body.with("system", system).with("messages", history)
+            }
+            Provider::OpenaiChat => {
+                let system = to_json(&json!({"role": "system", "content": system}));
+                body.with("model", &self.name)
+                    .with("messages", &std::iter::once(&system).chain(history).collect::<Vec<_>>())
+            }
+            Provider::OpenaiResponses => {
+                body.with("model", &self.name).with("instructions", system).with("input", history)
+            }
+            Provider::Gemini => {
+                body.with("systemInstruction", &json!({"parts": [{"text": system}]})).with("contents", history)
+            }
+        };
+        let answer = self.post(session, body.to_string()).await?;
+        self.read(&answer).ok_or_else(|| {
+            ModelError(format!("gave a reply that cannot be read: {}", one_line(&answer.to_string(), 300)))
+        })
+    }
+
+    async fn post(&self, session: &Session, body: String) -> Result<Object, ModelError> {
+        let mut attempt = 0;
+        loop {
+            let request =
+                self.client.post(self.url.clone()).header("content-type", "application/json").body(body.clone());
+            let mut request =
+                session.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+            if self.provider == Provider::Anthropic {
+                request = request.header("anthropic-version", "2023-06-01");
+            }
+            request = match (&self.key, self.provider) {
+                (None, _) => request,
+                (Some(key), Provider::Anthropic) => request.header("x-api-key", key),
+                (Some(key), Provider::Gemini) => request.header("x-goog-api-key", key),
+                (Some(key), _) => request.bearer_auth(key),
+            };
+            let unreachable =
+                |error| ModelError(format!("cannot be reached ({}); check its base URL", http_client::cause(error)));
+            let response = request.send().await.map_err(unreachable)?;
+            let (status, headers) = (response.status(), response.headers().clone());
+            let text = response.text().await.map_err(unreachable)?;
+            let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+            let may_retry = header("x-should-retry")
+                .map_or(matches!(status.as_u16(), 408 | 409 | 429 | 500..), |retry| retry == "true");
+            if let Some(answer) = serde_json::from_str(&text).ok().filter(|_| status.is_success()) {
+                return Ok(answer);
+            } else if !may_retry || attempt == RETRIES {
+                let text = self.key.iter().fold(text, |text, key| text.replace(key, "[redacted]"));
+                return Err(ModelError(format!("answered {status}: {}", one_line(&text, 400))));
+            }
+            let asked = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
+            let wait = asked("retry-after-ms", 0.001)
+                .or_else(|| asked("retry-after", 1.0))
+                .unwrap_or(FIRST_WAIT * 4u32.pow(attempt));
+            tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
+            attempt += 1;
+        }
+    }
+
+    fn read(&self, answer: &Object) -> Option<Reply> {
+        let first = |key| answer.get::<Vec<Object>>(key)?.into_iter().next();
+        let (history, output): (Vec<Json>, Vec<Json>) = match self.provider {
+            Provider::Anthropic => (
+                vec![to_json(&Object::new().with("role", "assistant").with("content", answer.raw("content")?))],
+                answer.get("content")?,
+            ),
+            Provider::OpenaiChat => {
+                let message: Object = first("choices")?.get("message")?;
+                (vec![to_json(&message)], message.get("tool_calls").unwrap_or_default())
+            }
+            Provider::OpenaiResponses => (answer.get("output")?, answer.get("output")?),
+            Provider::Gemini => {
+                let content: Object = first("candidates")?.get("content")?;
+                (vec![to_json(&content)], content.get("parts").unwrap_or_default())
+            }
+        };
+        let said = |message: Value| match [&message["content"], &message["parts"]]
+            .into_iter()
+            .find(|content| !content.is_null())
+        {
+            Some(Value::Array(parts)) => {
+                parts.iter().filter(|part| part["thought"] != true).filter_map(|part| part["text"].as_str()).collect()
+            }
+            content => content.and_then(Value::as_str).unwrap_or_default().to_owned(),
+        };
+        let usage: Value = answer.get("usage").or_else(|| answer.get("usageMetadata")).unwrap_or_default();
+        let counts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+        let total = usage["total_tokens"].as_u64().or(usage["totalTokenCount"].as_u64());
+        Some(Reply {
+            text: history.iter().filter_map(|message| serde_json::from_str(message.get()).ok()).map(said).collect(),
+            calls: if self.provider.calls(&output).is_ok_and(|calls| calls.is_empty()) { Vec::new() } else { output },
+            tokens: total.unwrap_or_else(|| counts.iter().filter_map(|count| usage[count].as_u64()).sum()),
+            history,
+        })
+    }
+}

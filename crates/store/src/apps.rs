@@ -1,0 +1,37 @@
+//! Apps that a harness has registered, for the gateway that serves one config.
+
+use crate::{Owner, Result, Store};
+
+impl Store {
+    /// Each app's name and registration, by name.
+    pub async fn registered_apps(&self, owner: &Owner, config: &str) -> Result<Vec<(String, String)>> {
+        let select = sqlx::query_as(
+            "SELECT app, registration FROM registered_apps WHERE owner = $1 AND config = $2 ORDER BY app",
+        );
+        select
+            .bind(owner.as_str())
+            .bind(config)
+            .fetch_all(self.pool().await?)
+            .await
+            .map_err(|error| self.explain(error))
+    }
+
+    /// `None` removes it.
+    pub async fn set_registered_app(
+        &self,
+        owner: &Owner,
+        config: &str,
+        app: &str,
+        registration: Option<&str>,
+    ) -> Result<()> {
+        let statement = match registration {
+            Some(_) => {
+                "INSERT INTO registered_apps (owner, config, app, registration) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (owner, config, app) DO UPDATE SET registration = $4"
+            }
+            None => "DELETE FROM registered_apps WHERE owner = $1 AND config = $2 AND app = $3 AND $4 IS NULL",
+        };
+        let statement = sqlx::query(statement).bind(owner.as_str()).bind(config).bind(app).bind(registration);
+        statement.execute(self.pool().await?).await.map(drop).map_err(|error| self.explain(error))
+    }
+}

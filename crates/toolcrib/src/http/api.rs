@@ -1,0 +1,216 @@
+//! The HTTP API for harnesses. Every route names users, so every route takes a service key.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toolcrib_gateway::{Calls, Error, NewSession, Registration, Session, Turn, User, user_named};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::{OpenApi, ToSchema};
+
+use super::access::Admitted;
+use super::{Refused, Server, streaming};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "toolcrib", description = "Sessions for a program that owns its model requests."),
+    paths(open_session, get_session, close_session, run_calls, rebase_session, get_user, update_user, register_app, remove_app),
+    security(("service_key" = []))
+)]
+struct Document;
+
+pub(super) fn routes() -> Router<Arc<Server>> {
+    let mut document = Document::openapi();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("service_key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    Router::new()
+        .route("/openapi.json", get(async move || json(StatusCode::OK, &document)))
+        .route("/v1/sessions", post(open_session))
+        .route("/v1/sessions/{id}", get(get_session).delete(close_session))
+        .route("/v1/sessions/{id}/calls", post(run_calls))
+        .route("/v1/sessions/{id}/rebase", post(rebase_session))
+        .route("/v1/users/{user}", get(get_user).put(update_user))
+        .route("/v1/apps/{app}", put(register_app).delete(remove_app))
+}
+
+type Answer = Result<Response, Problem>;
+type Shared = State<Arc<Server>>;
+
+fn json(status: StatusCode, body: &impl Serialize) -> Response {
+    streaming::json(status, String::from(Box::<str>::from(toolcrib_mcp::to_json(body))).into_bytes())
+}
+
+/// Open a session for a user.
+#[utoipa::path(post, path = "/v1/sessions", request_body = NewSession, responses((status = 201, body = Session), (status = "4XX", body = Problem)))]
+async fn open_session(State(server): Shared, _: Service, Body(new): Body<NewSession>) -> Answer {
+    // Without a user it would be the operator's session, which no plan or connection limits.
+    new.user.as_ref().ok_or(Error::Invalid("`user` is required".into()))?;
+    Ok(json(StatusCode::CREATED, &server.gateway.open_session(new).await?))
+}
+
+/// Get the tools and the system text for the next model call.
+#[utoipa::path(get, path = "/v1/sessions/{id}", params(("id" = String, Path)), responses((status = 200, body = Session), (status = "4XX", body = Problem)))]
+async fn get_session(State(server): Shared, _: Service, Path(id): Path<String>) -> Answer {
+    Ok(json(StatusCode::OK, &server.gateway.session(&id).await?))
+}
+
+/// Forget a session.
+#[utoipa::path(delete, path = "/v1/sessions/{id}", params(("id" = String, Path)), responses((status = 204), (status = "4XX", body = Problem)))]
+async fn close_session(State(server): Shared, _: Service, Path(id): Path<String>) -> Answer {
+    server.gateway.close_session(&id).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Run the model's tool calls, and get the messages that answer them.
+#[utoipa::path(post, path = "/v1/sessions/{id}/calls", params(("id" = String, Path)), request_body = Calls, responses((status = 200, body = Turn), (status = "4XX", body = Problem)))]
+async fn run_calls(State(server): Shared, _: Service, Path(id): Path<String>, Body(calls): Body<Calls>) -> Answer {
+    Ok(json(StatusCode::OK, &server.gateway.run_calls(&id, calls).await?))
+}
+
+/// Make every loaded tool a plain one, after dropping or summarising the messages that loaded them.
+#[utoipa::path(post, path = "/v1/sessions/{id}/rebase", params(("id" = String, Path)), responses((status = 200, body = Session), (status = "4XX", body = Problem)))]
+async fn rebase_session(State(server): Shared, _: Service, Path(id): Path<String>) -> Answer {
+    Ok(json(StatusCode::OK, &server.gateway.rebase_session(&id).await?))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct UserAccess {
+    plan: Option<String>,
+    connections: Option<BTreeSet<String>>,
+}
+
+/// Get a user's plan and connections.
+#[utoipa::path(get, path = "/v1/users/{user}", params(("user" = String, Path)), responses((status = 200, body = UserAccess), (status = "4XX", body = Problem)))]
+async fn get_user(State(server): Shared, _: Service, Path(user): Path<String>) -> Answer {
+    let User { plan, connections } = server.gateway.store().user(&user_named(&user)?).await.map_err(Error::from)?;
+    Ok(json(StatusCode::OK, &UserAccess { plan, connections }))
+}
+
+/// Set a user's plan, their connections or both. It holds at once, in their open sessions too.
+#[utoipa::path(put, path = "/v1/users/{user}", params(("user" = String, Path)), request_body = UserAccess, responses((status = 204), (status = "4XX", body = Problem)))]
+async fn update_user(
+    State(server): Shared,
+    _: Service,
+    Path(user): Path<String>,
+    Body(access): Body<UserAccess>,
+) -> Answer {
+    server
+        .gateway
+        .update_user(&user_named(&user)?, &User { plan: access.plan, connections: access.connections })
+        .await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Add or replace an app whose tools you run yourself.
+#[utoipa::path(put, path = "/v1/apps/{app}", params(("app" = String, Path)), request_body = Registration, responses((status = 204), (status = "4XX", body = Problem)))]
+async fn register_app(
+    State(server): Shared,
+    _: Service,
+    Path(app): Path<String>,
+    Body(registration): Body<Registration>,
+) -> Answer {
+    server.gateway.register_app(&app, Some(registration)).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Remove an app that you registered.
+#[utoipa::path(delete, path = "/v1/apps/{app}", params(("app" = String, Path)), responses((status = 204), (status = "4XX", body = Problem)))]
+async fn remove_app(State(server): Shared, _: Service, Path(app): Path<String>) -> Answer {
+    server.gateway.register_app(&app, None).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Proof that the request came with a service key.
+struct Service;
+
+impl FromRequestParts<Arc<Server>> for Service {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
+        let Admitted(caller) = Admitted::from_request_parts(parts, server)
+            .await
+            .map_err(|Refused(status, why)| Problem::new(status, why))?;
+        let status =
+            if parts.headers.contains_key("authorization") { StatusCode::FORBIDDEN } else { StatusCode::UNAUTHORIZED };
+        let advice = "this takes a service key; make one with `toolcrib keys create --service NAME`";
+        caller.owner.is_service().then_some(Self).ok_or_else(|| Problem::new(status, advice.into()))
+    }
+}
+
+struct Body<T>(T);
+
+impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Problem> {
+        let bytes = Bytes::from_request(request, server)
+            .await
+            .map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
+        serde_json::from_slice(&bytes)
+            .map(Self)
+            .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("{:.500}", error.to_string())))
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Problem {
+    #[serde(skip)]
+    status: StatusCode,
+    error: ProblemDetail,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ProblemDetail {
+    /// The status in words, such as `not_found`.
+    code: String,
+    message: String,
+}
+
+impl Problem {
+    fn new(status: StatusCode, message: String) -> Self {
+        Self {
+            status,
+            error: ProblemDetail {
+                code: status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_"),
+                message,
+            },
+        }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(why) => Self::new(StatusCode::BAD_REQUEST, why),
+            Error::NoSession => Self::new(StatusCode::NOT_FOUND, error.to_string()),
+            Error::Store(error) => {
+                tracing::warn!("{error}");
+                Self::new(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    "the store cannot be used just now; toolcrib's log says why".into(),
+                )
+            }
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (
+            (self.status == StatusCode::UNAUTHORIZED).then_some([("www-authenticate", "Bearer")]),
+            json(self.status, &self),
+        )
+            .into_response()
+    }
+}

@@ -1,6 +1,7 @@
 """An MCP server that misbehaves on request, in ways that no SDK would allow. It speaks the legacy revisions only."""
 
 import argparse
+import fcntl
 import json
 import os
 import subprocess
@@ -26,6 +27,7 @@ parser.add_argument("--cursor", choices=["repeat", "endless"])
 parser.add_argument("--instructions", default="")
 parser.add_argument("--start-delay", type=float, default=0)
 parser.add_argument("--noisy", action="store_true", help="log to stdout")
+parser.add_argument("--exclusive", action="store_true", help="hold a lock, and be slow to let it go")
 parser.add_argument("--http", choices=["sessions", "stateless"], help="print a URL and serve there")
 options = parser.parse_args()
 
@@ -150,6 +152,8 @@ def serve_stdio() -> None:
             print(f"[INFO] sending\nworking... {text}" if options.noisy else text, flush=True)
 
     for line in sys.stdin:
+        if options.noisy:
+            print(f'{line}[db] row {{"id":{json.loads(line).get("id", 0)},"result":{{"rows":0}}}}', flush=True)
         if request := receive(line):
             name = request.get("params", {}).get("name")
             if name == "freeze":
@@ -170,6 +174,12 @@ class Handler(BaseHTTPRequestHandler):
             sessions.add(session := uuid.uuid4().hex)
         elif options.http == "sessions" and session not in sessions:
             self.send_error(404 if session else 400)
+            return
+        if request and request.get("params", {}).get("name") == "fail":
+            note("write refused")
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(message(id=request["id"], error={"code": 1, "message": "bad checkout session"}).encode())
             return
         self.send_response(200 if request else 202)
         self.send_header("content-type", "text/event-stream")
@@ -194,5 +204,10 @@ if options.http:
     server.server_activate()
     print(f"http://127.0.0.1:{server.server_port}/mcp", flush=True)
     server.serve_forever()
+elif options.exclusive:
+    with options.journal.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        serve_stdio()
+        time.sleep(0.4)
 else:
     serve_stdio()

@@ -23,10 +23,7 @@ pub fn short_id(app: &str, name: &str) -> String {
     }
 
     let hash = xxh3_64(format!("{app}\0{name}").as_bytes());
-    let mut prefix = legal_words(app);
-    if !prefix.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        prefix.insert_str(0, "app");
-    }
+    let mut prefix = alias_prefix(app);
     let words = legal_words(name);
     let whole = format!("{prefix}__{words}_{}", base36(hash, 4));
     if whole.len() <= ID_CHARS && app.is_ascii() && name.is_ascii() {
@@ -44,10 +41,18 @@ pub fn short_id(app: &str, name: &str) -> String {
     format!("{}_{}", stem.trim_end_matches(['_', '-']), base36(hash, 7))
 }
 
-/// How every id of this app starts, be it long or an alias.
-pub fn id_prefix(app: &str) -> String {
-    let alias = short_id(app, " ");
-    alias.chars().take(APP_CHARS).take_while(char::is_ascii_alphanumeric).collect()
+/// Whether an id, long or an alias, may be that of a tool of this app. It only narrows a look-up.
+pub fn may_be_of_app(id: &str, app: &str) -> bool {
+    let head = |id: &str| id.split("__").next().unwrap_or_default().chars().take(APP_CHARS).collect::<String>();
+    let is_alias = || {
+        head(id).trim_end_matches(['_', '-']) == head(&format!("{}__", alias_prefix(app))).trim_end_matches(['_', '-'])
+    };
+    id.contains("__") && (id.strip_prefix(app).is_some_and(|rest| rest.starts_with("__")) || is_alias())
+}
+
+fn alias_prefix(app: &str) -> String {
+    let words = legal_words(app);
+    if words.starts_with(|c: char| c.is_ascii_alphabetic()) { words } else { format!("app{words}") }
 }
 
 /// Whether every provider and client accepts this as a tool's name.
@@ -79,6 +84,14 @@ mod tests {
     }
 
     #[test]
+    fn an_id_is_traced_to_its_own_app_and_not_to_one_that_starts_alike() {
+        for app in ["git", "my.db", "a-rather-long-server-name.example"] {
+            assert!(["x", "a b", &"long_".repeat(20)].iter().all(|name| may_be_of_app(&short_id(app, name), app)));
+        }
+        assert!(!may_be_of_app("github__x", "git"));
+    }
+
+    #[test]
     fn names_that_differ_only_in_illegal_characters_get_different_ids() {
         let ids = ["a.b", "a/b", "a b", "a_b"].map(|name| short_id("app", name));
         assert_eq!(ids.iter().collect::<std::collections::HashSet<_>>().len(), 4);
@@ -100,7 +113,8 @@ mod tests {
 
         #[test]
         fn every_id_is_legal(app in ".{1,40}", name in ".{1,120}") {
-            prop_assert!(is_legal(&short_id(&app, &name)));
+            let id = short_id(&app, &name);
+            prop_assert!(is_legal(&id));
         }
     }
 }

@@ -14,6 +14,6 @@ mod tool_set;
 pub mod words;
 
 pub use catalog::{App, Catalog, ToolIndex};
-pub use id::{id_prefix, is_legal as is_legal_id, long_id, short_id};
+pub use id::{is_legal as is_legal_id, long_id, may_be_of_app, short_id};
 pub use tool::{Effect, Tool};
 pub use tool_set::{Descriptions, Naming, SetAside, ToolSet, json_lines};

@@ -54,14 +54,66 @@ impl Entry {
             if path.starts_with(['$', '~']) { path } else { base.join(path).display().to_string() }
         };
         let is_relative_program = |command: &String| command.starts_with('.') && self.cwd.is_none();
-        Self {
+        let project = environment.project_of(file).map(|project| project.display().to_string());
+        let pin =
+            |text: &mut String| project.iter().for_each(|project| *text = text.replace("${workspaceFolder}", project));
+        let mut entry = Self {
             command: self.command.clone().map(|command| {
                 if is_relative_program(&command) { anchor(command, &environment.working_folder) } else { command }
             }),
             cwd: self.cwd.clone().map(|cwd| anchor(cwd, &environment.working_folder)),
             env_file: self.env_file.clone().map(|env_file| anchor(env_file, file.parent().unwrap_or(file))),
             ..self
-        }
+        };
+        let Self { command, cwd, env_file, args, env, .. } = &mut entry;
+        [command, cwd, env_file]
+            .into_iter()
+            .flatten()
+            .chain(args.iter_mut().flatten())
+            .chain(env.iter_mut().flat_map(IndexMap::values_mut))
+            .for_each(pin);
+        entry
+    }
+
+    /// Whether both start the same server, with the same credentials.
+    pub fn is_same_server(&self, other: &Self) -> bool {
+        let launch = |entry: &Self| {
+            (
+                entry.command.clone(),
+                entry.args.clone().unwrap_or_default(),
+                entry.env.clone(),
+                entry.url.clone(),
+                entry.headers.clone(),
+            )
+        };
+        launch(self) == launch(other)
+    }
+
+    /// Hides every tool that `other` hides, too.
+    pub fn restrict_to(&mut self, other: &Self) {
+        let texts = |patterns: &Option<Patterns>| patterns.clone().map(Vec::<String>::from);
+        let mut excluded = texts(&self.exclude_tools).unwrap_or_default();
+        excluded.extend(
+            texts(&other.exclude_tools)
+                .into_iter()
+                .flatten()
+                .filter(|name| !excluded.contains(name))
+                .collect::<Vec<_>>(),
+        );
+        self.exclude_tools = (!excluded.is_empty()).then(|| excluded.into());
+        self.include_tools = match (texts(&self.include_tools), texts(&other.include_tools)) {
+            (Some(own), Some(others)) => {
+                Some(own.into_iter().filter(|name| others.contains(name)).collect::<Vec<_>>().into())
+            }
+            (own, others) => own.or(others).map(Patterns::from),
+        };
+    }
+
+    /// The variables that it takes from toolcrib's environment by name.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
+        let referred =
+            self.headers.iter().flatten().filter_map(|(_, value)| value.split_once("${")?.1.split([':', '}']).next());
+        self.pass_env.iter().flatten().map(String::as_str).chain(referred)
     }
 
     /// This entry, with what it leaves out taken from `base`.

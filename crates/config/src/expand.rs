@@ -25,6 +25,13 @@ impl Environment {
         }
     }
 
+    /// The project that an editor's file belongs to, unless it is the user's own.
+    pub(crate) fn project_of<'a>(&self, file: &'a Path) -> Option<&'a Path> {
+        let folder =
+            file.parent().filter(|folder| [".vscode", ".cursor", ".zed"].iter().any(|name| folder.ends_with(name)))?;
+        folder.parent().filter(|project| *project != self.home)
+    }
+
     /// A path as written in a file that lies in `folder`.
     pub(crate) fn path(&self, written: &str, folder: &Path) -> PathBuf {
         match Path::new(written).strip_prefix("~") {
@@ -42,6 +49,7 @@ pub(crate) struct Expander<'a> {
     /// Clients start a server despite an unset variable, so their files must still work.
     pub is_lenient: bool,
     pub unset: Vec<String>,
+    pub files: Vec<PathBuf>,
     pub secrets: Secrets,
 }
 
@@ -85,8 +93,9 @@ impl Expander<'_> {
             }
             ("", "pathSeparator" | "/") => return Ok(std::path::MAIN_SEPARATOR.into()),
             ("file", path) => {
-                let text =
-                    crate::read_text(&self.environment.path(path, self.folder())).map_err(|error| error.to_string())?;
+                let path = self.environment.path(path, self.folder());
+                let text = crate::read_text(&path).map_err(|error| error.to_string())?;
+                self.files.push(path);
                 self.secrets.add(&text);
                 return Ok(text.trim().to_owned());
             }
@@ -120,10 +129,7 @@ impl Expander<'_> {
         }
     }
 
-    /// The project that an editor's file belongs to, or else the working folder.
     fn workspace(&self) -> &Path {
-        let is_in_editor_folder = [".vscode", ".cursor", ".zed"].iter().any(|name| self.folder().ends_with(name));
-        let project = self.folder().parent().filter(|project| is_in_editor_folder && *project != self.environment.home);
-        project.unwrap_or(&self.environment.working_folder)
+        self.environment.project_of(self.file).unwrap_or(&self.environment.working_folder)
     }
 }

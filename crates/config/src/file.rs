@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::clients::{self, ClientFile};
+use crate::server::Reads;
 use crate::{
     AppSettings, Config, ConfigError, Entry, Environment, Http, Plan, Policy, Results, Search, Server, SkipReason,
     Skipped, Tools, read_text,
@@ -135,7 +136,8 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
             .map_err(SkipReason::Broken)
             .and_then(|entry| Server::resolve(&name, &entry, &file, is_from_client, environment))
         {
-            Ok((server, unset)) => {
+            Ok((server, Reads { unset, files })) => {
+                config.files.extend(files);
                 let warning = |variable| {
                     format!("server `{name}` in {} uses the variable {variable}, which is not set", file.display())
                 };

@@ -31,7 +31,7 @@ pub use settings::{Http, Mode, Policy, RankerChoice, Results, Search, Tools, Ver
 /// Everything that toolcrib runs on.
 #[derive(Clone, Default, PartialEq)]
 pub struct Config {
-    /// The file that this was read from, then those that it imports.
+    /// The file that this was read from, then those that it imports or takes values from.
     pub files: Vec<PathBuf>,
     /// In the order of the file.
     pub servers: Vec<Server>,

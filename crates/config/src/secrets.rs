@@ -2,8 +2,10 @@
 
 /// Shorter values are flags and numbers, and masking them would garble messages.
 const MIN_BYTES: usize = 6;
-const SECRET_WORDS: [&str; 10] =
-    ["TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL", "COOKIE", "PRIVATE", "_PAT", "DSN"];
+const SECRET_WORDS: [&str; 11] =
+    ["TOKEN", "SECRET", "PASS", "_PWD", "KEY", "AUTH", "CREDENTIAL", "COOKIE", "PRIVATE", "_PAT", "DSN"];
+/// Hosted servers often carry their key as a segment of the path, at least this long.
+const SECRET_SEGMENT_BYTES: usize = 20;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Secrets(Vec<String>);
@@ -22,14 +24,17 @@ impl Secrets {
         self.0.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
     }
 
-    /// Adds a value if its name suggests a secret, and any credentials in it if it is a URL.
+    /// Adds a value if its name suggests a secret, and any credentials that it holds as a URL or a header would.
     pub(crate) fn add_named(&mut self, name: &str, value: &str) {
         let name = name.to_ascii_uppercase();
         if SECRET_WORDS.iter().any(|word| name.contains(word)) && !name.ends_with("PATH") {
             self.add(value);
         }
-        if let Ok(url) = url::Url::parse(value) {
-            url.password().into_iter().for_each(|password| self.add(password));
+        let after_scheme = ["Bearer ", "Basic "].iter().flat_map(|scheme| value.split(scheme).skip(1));
+        after_scheme.filter_map(|rest| rest.split(['"', '\'', ' ']).next()).for_each(|credential| self.add(credential));
+        if let Some(url) = url::Url::parse(value).ok().filter(url::Url::has_host) {
+            let segments = url.path().split('/').filter(|segment| segment.len() >= SECRET_SEGMENT_BYTES);
+            url.password().into_iter().chain(segments).for_each(|secret| self.add(secret));
             url.query_pairs().for_each(|(_, value)| self.add(&value));
         }
     }

@@ -54,6 +54,13 @@ pub struct Endpoint {
     pub transport: Transport,
 }
 
+/// What an entry refers to outside its file.
+pub(crate) struct Reads {
+    /// Variables that are not set.
+    pub unset: Vec<String>,
+    pub files: Vec<PathBuf>,
+}
+
 /// An entry that is not run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skipped {
@@ -109,18 +116,24 @@ impl Server {
         Self::resolve(name, entry, file, false, environment).map(|(server, _)| server)
     }
 
-    /// The server, and the variables that it refers to but that are not set.
     pub(crate) fn resolve(
         name: &str,
         entry: &Entry,
         file: &Path,
         is_lenient: bool,
         environment: &Environment,
-    ) -> Result<(Self, Vec<String>), SkipReason> {
+    ) -> Result<(Self, Reads), SkipReason> {
         if entry.enabled == Some(false) {
             return Err(SkipReason::Disabled);
         }
-        let mut expander = Expander { environment, file, is_lenient, unset: Vec::new(), secrets: Secrets::default() };
+        let mut expander = Expander {
+            environment,
+            file,
+            is_lenient,
+            unset: Vec::new(),
+            files: Vec::new(),
+            secrets: Secrets::default(),
+        };
         let launch = match (&entry.command, &entry.url) {
             _ if name.trim().is_empty() => Err("it has no name; give it one".into()),
             (Some(command), None) => program(command, entry, &mut expander).map(Launch::Program),
@@ -130,7 +143,10 @@ impl Server {
         };
         match launch.map_err(SkipReason::Broken)? {
             Launch::Program(program) if program.starts_toolcrib() => Err(SkipReason::IsToolcrib),
-            launch => Ok((Self::with_settings(name, launch, expander.secrets, entry), expander.unset)),
+            launch => Ok((
+                Self::with_settings(name, launch, expander.secrets, entry),
+                Reads { unset: expander.unset, files: expander.files },
+            )),
         }
     }
 
@@ -192,11 +208,8 @@ fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<
     if let Some(file) = &entry.env_file {
         let file = path(expander, file)?;
         let text = crate::read_text(&file).map_err(|error| error.to_string())?;
-        for pair in dotenvy::from_read_iter(text.as_bytes()) {
-            env.push(pair.map_err(|_| {
-                format!("{} has a line that is not NAME=value; quote values with spaces", file.display())
-            })?);
-        }
+        env.extend(env_file(&text).map_err(|line| format!("{}, line {line} is not NAME=value", file.display()))?);
+        expander.files.push(file);
     }
     for (name, value) in entry.env.iter().flatten() {
         env.push((name.clone(), expander.expand(value)?));
@@ -219,6 +232,10 @@ fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<
         command = environment.path(&command, cwd.as_ref().unwrap_or(&base)).display().to_string();
     }
 
+    if command.split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
+        return Err("its `command` starts with NAME=value; put variables under `env`".into());
+    }
+
     let inherited = environment.variables.iter();
     for (name, value) in env.iter().map(|(name, value)| (name, value)).chain(inherited) {
         expander.secrets.add_named(name, value);
@@ -231,12 +248,25 @@ fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<
     Ok(Program { command, args, env, cwd })
 }
 
+/// Values are taken as they stand: a `$` in a password is no variable. The error is a line's number.
+fn env_file(text: &str) -> Result<Vec<(String, String)>, usize> {
+    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let pair = |(number, line): (usize, &str)| {
+        let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=').ok_or(number)?;
+        let value = value.trim();
+        let value = match value.chars().next().filter(|first| ['"', '\''].contains(first)) {
+            Some(quote) => value[1..].rsplit_once(quote).ok_or(number)?.0,
+            None => value.split(" #").next().unwrap_or_default().trim_end(),
+        };
+        Ok((name.trim().to_owned(), value.to_owned()))
+    };
+    lines.map(pair).collect()
+}
+
 fn endpoint(url: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<Endpoint, String> {
     let url = Url::parse(&expander.expand(url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("its `url` is not an http:// or https:// address")?;
     expander.secrets.add_named("", url.as_str());
-    // Hosted servers often carry their key as a long segment of the path.
-    url.path().split('/').filter(|segment| segment.len() >= 20).for_each(|segment| expander.secrets.add(segment));
     let mut headers = Vec::new();
     for (name, value) in entry.headers.iter().flatten() {
         let value = expander.expand(value)?.trim().to_owned();

@@ -92,6 +92,8 @@ pub struct Search {
     pub encoder: Option<String>,
     /// The ONNX file within it.
     pub encoder_file: Option<String>,
+    /// Whether the default encoder is adapted to tools. It is unless this is false.
+    pub adapt: Option<bool>,
     pub query_prefix: String,
     pub tool_prefix: String,
 }

@@ -91,10 +91,14 @@ fn vs_code_has_a_workspace_an_env_file_and_inputs_that_only_it_can_ask_for() {
     let text = r#"{"inputs": [{"id": "region", "default": "eu"}], "servers": {
         "a": {"type": "stdio", "command": "x", "args": ["${input:region}"], "envFile": "${workspaceFolder}/.env"},
         "b": {"type": "http", "url": "https://example.com", "headers": {"Authorization": "${input:api-key}"}}}}"#;
-    let config = try_load(&[(".vscode/mcp.json", text.as_bytes()), (".env", b"# comment\nKEY='a b'\n")]).unwrap();
+    let config = try_load(&[
+        (".vscode/mcp.json", text.as_bytes()),
+        (".env", b"# comment\nexport KEY='a b'\nPASS=pa$word # note\n"),
+    ])
+    .unwrap();
     assert_eq!(
         (&program(&config, 0).args[..], &program(&config, 0).env[..]),
-        (&["eu".to_owned()][..], &[("KEY".into(), "a b".into())][..])
+        (&["eu".to_owned()][..], &[("KEY".into(), "a b".into()), ("PASS".into(), "pa$word".into())][..])
     );
     assert!(config.skipped[0].reason.to_string().contains("set TOOLCRIB_INPUT_API_KEY"));
 }
@@ -219,8 +223,8 @@ fn secrets_are_known_wherever_they_are_configured() {
         r#"[servers.a]
         command = "x"
         args = ["--api-key", "in-an-argument", "--password=after-equals", "postgres://u:in-a-url@db/x", "plain-word"]
-        env = { GITHUB_TOKEN = "in-the-env", ALIAS = "${TOKEN}" }"#,
+        env = { GITHUB_TOKEN = "in-the-env", ALIAS = "${TOKEN}", HEADERS = '{"a": "Bearer in-a-header"}' }"#,
     );
-    let said = format!("in-an-argument after-equals in-a-url in-the-env {TOKEN} plain-word");
-    assert_eq!(config.servers[0].secrets.redact(&said), "[redacted] ".repeat(5) + "plain-word");
+    let said = format!("in-an-argument after-equals in-a-url in-the-env in-a-header {TOKEN} plain-word");
+    assert_eq!(config.servers[0].secrets.redact(&said), "[redacted] ".repeat(6) + "plain-word");
 }

@@ -7,9 +7,9 @@ use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::DropGuard;
 use toolcrib_mcp::{Json, Object, to_json};
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::Store;
 
-use crate::upkeep::{Upkeep, off_thread};
+use crate::upkeep::{ResourceUpdate, Upkeep, off_thread};
 use crate::{Budget, Caller, Meaning, OfferKind, OpenError, Options, Snapshot, Status, View};
 
 /// How long after launch a request waits for servers whose tools are not known yet.
@@ -139,7 +139,7 @@ pub struct Watcher {
     caller: Caller,
     seen: View,
     lists: watch::Receiver<Arc<Snapshot>>,
-    resources: broadcast::Receiver<(Option<Owner>, String)>,
+    resources: broadcast::Receiver<ResourceUpdate>,
 }
 
 impl Watcher {
@@ -161,8 +161,8 @@ impl Watcher {
                 changes.into_iter().flatten().collect()
             }
             update = self.resources.recv() => {
-                let own = update.ok().filter(|(owner, _)| owner.as_ref().is_none_or(|owner| *owner == self.caller.owner));
-                own.map(|(_, uri)| Notice::ResourceUpdated(uri)).into_iter().collect()
+                let own = update.ok().filter(|update| update.owner.as_ref().is_none_or(|owner| *owner == self.caller.owner));
+                own.map(|update| Notice::ResourceUpdated(self.seen.shown_uri(&update.server, update.uri))).into_iter().collect()
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use toolcrib_catalog::consolidate::{Group, Member, consolidate};
-use toolcrib_catalog::{Effect, ToolIndex, id_prefix, is_legal_id, long_id, short_id};
+use toolcrib_catalog::{Effect, ToolIndex, is_legal_id, long_id, may_be_of_app, short_id};
 use toolcrib_config::{Tier, ToolSettings};
 
 use crate::{Permission, Snapshot, View};
@@ -182,7 +182,7 @@ impl View {
             |app: &str| self.snapshot.config.servers.iter().any(|server| server.name == app && !server.prefix);
         let may_own = |&app: &usize| {
             let name = self.app_name(app);
-            (id.contains("__") && (id.starts_with(name) || id.starts_with(&id_prefix(name)))) || is_unprefixed(name)
+            may_be_of_app(id, name) || is_unprefixed(name)
         };
         let mut groups = self.apps().filter(may_own).flat_map(|app| &self.snapshot.groups(app).all);
         let grouped = groups.find(|grouped| grouped.id == id || long_id(&grouped.app, &grouped.group.name) == id)?;

@@ -47,7 +47,7 @@ impl Offers {
                     let shown = match kind {
                         OfferKind::Prompt if server.settings.prefix || is_taken => short_id(app, &own),
                         OfferKind::Resource | OfferKind::Template if is_taken => {
-                            format!("{}{own}", alias_prefix(server))
+                            format!("{}{own}", alias_prefix(app))
                         }
                         _ => own.clone(),
                     };
@@ -70,14 +70,22 @@ impl Offers {
     }
 }
 
-fn alias_prefix(server: &ServerSource) -> String {
-    format!("{ALIAS}{}/", short_id(&server.settings.name, "").replace('_', "-").trim_end_matches('-'))
+fn alias_prefix(server: &str) -> String {
+    format!("{ALIAS}{}/", short_id(server, "").replace('_', "-").trim_end_matches('-'))
 }
 
 impl View {
     fn route(&self, kind: OfferKind, name: &str) -> Option<(&ServerSource, String)> {
         let (source, own) = self.offers().routes.get(&(kind, name.to_owned()))?;
         Some((self.snapshot.sources[*source].server()?, own.clone()))
+    }
+
+    /// The URI under which callers know a server's resource.
+    pub(crate) fn shown_uri(&self, server: &str, own: String) -> String {
+        match self.route(OfferKind::Resource, &own) {
+            Some((first, _)) if first.settings.name != server => format!("{}{own}", alias_prefix(server)),
+            _ => own,
+        }
     }
 
     /// The servers that may have a resource, likeliest first, each with its own URI for it.
@@ -92,7 +100,7 @@ impl View {
             else {
                 continue;
             };
-            let aliased = uri.strip_prefix(&alias_prefix(server));
+            let aliased = uri.strip_prefix(&alias_prefix(&server.settings.name));
             let templates =
                 listing.resource_templates.iter().filter_map(|template| Object::parse(template)?.text("uriTemplate"));
             let stems = templates

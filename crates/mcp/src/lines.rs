@@ -69,8 +69,8 @@ impl Decoder for Lines {
 }
 
 impl Line {
-    /// The id of a message that was too long to parse, where it stands first or last in the message, as SDKs put it.
-    pub fn id_of_too_long(head: &[u8], tail: &[u8]) -> Option<crate::Json> {
+    /// The id of a message that cannot be parsed, where it stands first or last in the message, as SDKs put it.
+    pub fn id_at_edge(head: &[u8], tail: &[u8]) -> Option<crate::Json> {
         let id_in = |fields: &[u8]| serde_json::from_slice::<crate::Object>(fields).ok()?.remove("id");
         let before = memchr::memchr_iter(b',', head).find_map(|comma| id_in(&[&head[..comma], b"}"].concat()));
         before
@@ -103,7 +103,7 @@ mod tests {
                 let lines = read_in_pieces(&format!("first\n{long}\nlast"), piece);
                 let [first, Line::TooLong { head, tail }, last] = &lines[..] else { panic!("{lines:?}") };
                 assert_eq!((first, last), (&Line::Whole("first".into()), &Line::Whole("last".into())));
-                assert_eq!(Line::id_of_too_long(head, tail).unwrap().get(), "7");
+                assert_eq!(Line::id_at_edge(head, tail).unwrap().get(), "7");
             }
         }
     }

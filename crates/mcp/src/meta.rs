@@ -1,5 +1,7 @@
 //! The keys of `_meta` that belong to one hop, and are never relayed.
 
+use std::sync::LazyLock;
+
 use crate::Object;
 
 pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -15,7 +17,13 @@ pub fn is_for_one_hop(key: &str) -> bool {
         .contains(&key)
 }
 
-/// How toolcrib introduces itself, as a client and as a server.
-pub fn implementation() -> Object {
-    Object::new().with("name", "toolcrib").with("version", env!("CARGO_PKG_VERSION"))
+/// How toolcrib introduces itself, as a client and as a server. By `instance` it knows when it has reached itself.
+pub fn implementation() -> &'static Object {
+    static IMPLEMENTATION: LazyLock<Object> = LazyLock::new(|| {
+        Object::new()
+            .with("name", "toolcrib")
+            .with("version", env!("CARGO_PKG_VERSION"))
+            .with("instance", &crate::random_token()[..8])
+    });
+    &IMPLEMENTATION
 }

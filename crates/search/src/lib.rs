@@ -25,6 +25,7 @@ mod words;
 pub use keyword::KeywordIndex;
 pub use meaning::{
     Encoder, EncoderError, EncoderFiles, Pooling, Record, VectorCache, VectorKey, Vectors, VectorsBuilder,
+    adapt_to_tools,
 };
 pub use rank::{Hit, Parts};
 pub use scope::Scope;

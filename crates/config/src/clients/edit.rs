@@ -20,7 +20,12 @@ impl ClientFile {
             let servers =
                 section(&mut document, "mcp_servers").ok_or_else(|| unexpected(&"`mcp_servers` is not a table"))?;
             moved.iter().for_each(|name| drop(servers.remove(name)));
-            let entry = Table::from_iter([("command", value(command)), ("args", value(Array::from_iter(args)))]);
+            // Codex passes a server only the variables that its entry names.
+            let earlier =
+                self.entries.get(OWN_ENTRY).into_iter().chain(moved.iter().filter_map(|name| self.entries.get(*name)));
+            let variables: std::collections::BTreeSet<_> = earlier.flatten().flat_map(Entry::variables).collect();
+            let mut entry = Table::from_iter([("command", value(command)), ("args", value(Array::from_iter(args)))]);
+            entry.extend((!variables.is_empty()).then(|| ("env_vars", value(Array::from_iter(variables)))));
             servers.insert(OWN_ENTRY, Item::Table(entry));
             return Ok(document.to_string());
         }
@@ -37,8 +42,8 @@ impl ClientFile {
     }
 
     /// The entry that starts toolcrib, alone, in this client's syntax.
-    pub fn snippet(&self, command: &str, args: &[String]) -> Result<String, ConfigError> {
-        self.edited(if self.is_toml { "" } else { "{\n}\n" }, &[], command, args)
+    pub fn snippet(&self, moved: &[&str], command: &str, args: &[String]) -> Result<String, ConfigError> {
+        self.edited(if self.is_toml { "" } else { "{\n}\n" }, moved, command, args)
     }
 }
 

@@ -58,7 +58,9 @@ impl<'a> Dialect<'a> {
             )
         };
         let seconds = |keys: &[&str], unit: f64| {
-            Ok::<_, String>(field::<f64>(server, keys)?.and_then(|time| Span::from_seconds(time * unit)))
+            Ok::<_, String>(
+                field::<Scalar>(server, keys)?.and_then(|time| Span::from_seconds(time.0.parse::<f64>().ok()? * unit)),
+            )
         };
 
         let mut headers = table(server, &["headers", "http_headers"])?;
@@ -71,7 +73,8 @@ impl<'a> Dialect<'a> {
         }
         let is_disabled = field(server, &["disabled"])? == Some(true) || field(server, &["enabled"])? == Some(false);
         // Gemini CLI counts `timeout` in milliseconds, other clients in seconds. No one means less than a second.
-        let timeout_unit = if server["timeout"].as_f64().is_some_and(|time| time >= 1_000.0) { 0.001 } else { 1.0 };
+        let timeout_unit =
+            if seconds(&["timeout"], 1.0)?.is_some_and(|time| time.0.as_secs() >= 1_000) { 0.001 } else { 1.0 };
 
         let entry = Entry {
             description: field(server, &["description"]).unwrap_or_default(),

@@ -72,7 +72,8 @@ pub(super) fn ranked(found: &Found, caller: &Caller, query: &Query) -> String {
         Some(best) => lines.extend(instructions(view, &[best.tool], INSTRUCTIONS_BYTES)),
         None => lines.push("No tool matches. Try other words for the action, or other apps.".into()),
     }
-    lines.extend(view.notes_on_connecting(caller, query, &ranking.unknown_apps));
+    // First, since the hits are then for other apps than the one that was wanted.
+    lines.splice(..0, view.notes_on_connecting(caller, query, &ranking.unknown_apps));
     lines.extend(view.servers_without_tools().take(FAILURES_SHOWN).map(|source| match &source.status {
         Status::Failed(why) => {
             format!("Not searched: `{}` is unavailable: {}", source.name(), one_line(why, FAILURE_BYTES))

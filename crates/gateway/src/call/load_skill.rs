@@ -9,7 +9,7 @@ use toolcrib_mcp::{Object, ToolResult};
 use toolcrib_sources::skills::Skill;
 
 use super::refusal::Refusal;
-use super::{Bound, Harness, Outcome, arguments, find_reply};
+use super::{Harness, Outcome, arguments, find_reply};
 use crate::surface::menu;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
@@ -48,7 +48,7 @@ impl Gateway {
         let LoadSkill { name, file } = arguments::parse(MetaTool::LoadSkill, arguments)?;
         let (view, caller) = (self.launched_view(caller).await, caller.clone());
         off_thread(move || {
-            let done = |result| Ok(Outcome::Done(result, Some(Bound::All)));
+            let done = |result| Ok(Outcome::Done(result));
             let (name, skill) = (name.trim(), view.skill_named(&name));
             match (skill, file.filter(|file| !file.is_empty())) {
                 (Some(skill), Some(file)) => done(bundled_file(skill, &file)?),
@@ -176,6 +176,16 @@ impl Load {
                 _ if fits(&each) => self.add(each),
                 grouped => self.paragraphs.push(entity_index(&view, app, grouped)),
             }
+        }
+    }
+
+    /// Adds to the ids in an MCP session's list, if the config allows and the list stays one that a model accepts.
+    pub(super) fn widen_list(&self, ids: &mut Vec<String>) {
+        let settings = &self.view.snapshot.config.tools;
+        let new: Vec<_> =
+            self.items.iter().map(|item| item.id(&self.view).to_owned()).filter(|id| !ids.contains(id)).collect();
+        if settings.widen && ids.len() + new.len() <= 2 * settings.max_listed {
+            ids.extend(new);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Cuts a long result to its beginning, once all of it is safely stored.
 
+use toolcrib_config::Mode;
 use toolcrib_mcp::{Object, ToolResult};
 use toolcrib_store::StoredResult;
 
@@ -7,33 +8,25 @@ use crate::{Caller, Gateway};
 
 const SEPARATOR: &str = "\n\n";
 
-/// What may be cut from a result.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Bound {
-    All,
-    /// Its `structuredContent` must stay.
-    TextOnly,
-}
-
 impl Gateway {
-    pub(crate) async fn bound(&self, caller: &Caller, result: ToolResult, bound: Option<Bound>) -> ToolResult {
-        let Some(bound) = bound else { return result };
-        let settings = self.upkeep.current.borrow().config.results.clone();
-        let max_bytes = settings.max_bytes.get();
+    pub(crate) async fn bound(&self, caller: &Caller, result: ToolResult) -> ToolResult {
+        let config = self.upkeep.current.borrow().config.clone();
+        let max_bytes = config.results.max_bytes.get();
         let size_of = |field| result.0.raw(field).map_or(0, |json| json.get().len());
-        let cuts_structured = bound == Bound::All && size_of("structuredContent") > max_bytes;
-        if size_of("content") <= max_bytes && !cuts_structured {
+        let has_long_structure = size_of("structuredContent") > max_bytes;
+        // In direct mode there is no read_result to get the rest with.
+        if (size_of("content") <= max_bytes && !has_long_structure) || config.tools.mode == Mode::Direct {
             return result;
         }
 
         let blocks: Vec<_> = result.blocks().into_iter().map(|block| (as_text(&block), block)).collect();
         let text = blocks.iter().filter_map(|(text, _)| text.as_deref()).collect::<Vec<_>>().join(SEPARATOR);
-        if text.len() <= max_bytes && !cuts_structured {
+        if text.len() <= max_bytes && !has_long_structure {
             return result;
         }
         let structured = result.0.raw("structuredContent").map(|json| json.get().to_owned());
         let stored = StoredResult { text, structured };
-        let handle = match self.store().put_result(&caller.owner, &stored, settings.keep.0).await {
+        let handle = match self.store().put_result(&caller.owner, &stored, config.results.keep.0).await {
             Ok(handle) => handle,
             Err(error) => {
                 tracing::warn!("{error}. Until then, long results are sent whole");
@@ -41,30 +34,32 @@ impl Gateway {
             }
         };
 
-        let whole = stored.default_part();
+        // Structured content stands in for the text only where it is all there is. Beside an image, it is that image.
+        let is_structure_alone = blocks.is_empty();
+        let whole = if is_structure_alone { stored.default_part() } else { &stored.text };
         let shown = whole.floor_char_boundary(max_bytes);
-        let mut kept = beginning(blocks, shown);
-        if stored.text.is_empty() {
-            kept.push(ToolResult::text_block(&whole[..shown]));
-        }
-        let mut notice = format!("[Cut: showing {shown} of {} bytes.", whole.len());
-        if shown < whole.len() {
-            notice += &format!(
-                r#" Continue with read_result {{"handle": "{handle}", "offset": {shown}}}, or narrow it with "pointer" or "match"."#
-            );
-        }
-        if bound == Bound::All && stored.structured.is_some() && !stored.text.is_empty() {
-            notice += &format!(
-                r#" Its structured content is left out: read_result {{"handle": "{handle}", "pointer": ""}}."#
-            );
-        }
-        kept.push(ToolResult::text_block(&(notice + "]")));
+        let mut kept =
+            if is_structure_alone { vec![ToolResult::text_block(&whole[..shown])] } else { beginning(blocks, shown) };
+        let rest = (shown < whole.len()).then(|| {
+            let call = format!(r#"read_result {{"handle": "{handle}", "offset": {shown}}}"#);
+            format!(
+                r#"Cut: showing {shown} of {} bytes. Continue with {call}, or narrow it with "pointer" or "match"."#,
+                whole.len()
+            )
+        });
+        let structure = (stored.structured.is_some() && !is_structure_alone).then(|| {
+            format!(
+                r#"Its structured content is left out; it is at read_result {{"handle": "{handle}", "pointer": ""}}."#
+            )
+        });
+        kept.push(ToolResult::text_block(&format!(
+            "[{}]",
+            rest.into_iter().chain(structure).collect::<Vec<_>>().join(" ")
+        )));
 
         let mut fields = result.0.with("content", &kept);
         // Some clients show structured content in place of the text, and would hide the notice.
-        if bound == Bound::All {
-            fields.remove("structuredContent");
-        }
+        fields.remove("structuredContent");
         ToolResult(fields)
     }
 }

@@ -15,7 +15,7 @@ mod refusal;
 
 use serde_json::json;
 use toolcrib_catalog::text::clip;
-use toolcrib_catalog::{Effect, Tool, ToolIndex};
+use toolcrib_catalog::{Effect, Tool, ToolIndex, may_be_of_app};
 use toolcrib_config::Mode;
 use toolcrib_mcp::{Json, Object, Question, RawJson, RpcError, ToolResult, code};
 use toolcrib_sources::Failure;
@@ -23,7 +23,6 @@ use toolcrib_sources::mcp::Request;
 
 use self::arguments::Arguments;
 pub(crate) use self::load_skill::Load;
-pub(crate) use self::long_result::Bound;
 use self::refusal::Refusal;
 use crate::source::Kind;
 use crate::surface::meta_tools::MetaTool;
@@ -54,8 +53,9 @@ pub(crate) struct Harness {
 }
 
 pub(crate) enum Outcome {
-    /// With what may be cut from it, if it is long.
-    Done(ToolResult, Option<Bound>),
+    Done(ToolResult),
+    /// A part of a long result, which is never cut again.
+    Page(ToolResult),
     Loaded(Load),
     /// Valid and allowed, but for the harness to run or confirm. Only a call with a [`Harness`] ends so.
     HandedBack {
@@ -64,6 +64,21 @@ pub(crate) enum Outcome {
         tool: ToolIndex,
         arguments: Json,
     },
+}
+
+impl Outcome {
+    /// For a caller with no harness.
+    fn into_result(self, caller: &Caller) -> ToolResult {
+        match self {
+            Self::Done(result) | Self::Page(result) => result,
+            Self::Loaded(load) => {
+                caller.widened.iter().for_each(|widened| load.widen_list(&mut widened.lock()));
+                // With the definitions even so, since some clients never read the list again.
+                load.result(&[])
+            }
+            Self::HandedBack { .. } => unreachable!("only a harness is handed calls back"),
+        }
+    }
 }
 
 impl Gateway {
@@ -75,38 +90,15 @@ impl Gateway {
         arguments: &(impl serde::Serialize + ?Sized),
     ) -> Result<ToolResult, RpcError> {
         let params = Object::new().with("name", name).with("arguments", arguments);
-        Ok(self.dispatch_alone(caller, params).await?.0)
+        Ok(self.dispatch(caller, params, None).await?.into_result(caller))
     }
 
     /// Answers the `params` of an MCP `tools/call`. A long result is cut, with a handle for the rest.
     pub async fn handle_call(&self, caller: &Caller, params: Object) -> Result<ToolResult, RpcError> {
-        let (result, bound) = self.dispatch_alone(caller, params).await?;
-        Ok(self.bound(caller, result, bound).await)
-    }
-
-    /// For a caller with no harness.
-    async fn dispatch_alone(&self, caller: &Caller, params: Object) -> Result<(ToolResult, Option<Bound>), RpcError> {
-        match self.dispatch(caller, params, None).await? {
-            Outcome::Done(result, bound) => Ok((result, bound)),
-            Outcome::Loaded(load) => {
-                if let Some(widened) = caller.widened.as_ref().filter(|_| load.view.snapshot.config.tools.widen) {
-                    let mut widened = widened.lock();
-                    let new: Vec<_> = load
-                        .items
-                        .iter()
-                        .map(|item| item.id(&load.view).to_owned())
-                        .filter(|id| !widened.contains(id))
-                        .collect();
-                    // A list that grew without bound would be refused by the client's model.
-                    if widened.len() + new.len() <= 2 * load.view.snapshot.config.tools.max_listed {
-                        widened.extend(new);
-                    }
-                }
-                // With the definitions even so, since some clients never read the list again.
-                Ok((load.result(&[]), Some(Bound::All)))
-            }
-            Outcome::HandedBack { .. } => unreachable!("only a harness is handed calls back"),
-        }
+        Ok(match self.dispatch(caller, params, None).await? {
+            Outcome::Page(page) => page,
+            outcome => self.bound(caller, outcome.into_result(caller)).await,
+        })
     }
 
     /// What the model can put right comes back as a result, since clients often hide protocol errors from it.
@@ -133,27 +125,18 @@ impl Gateway {
             }
             let arguments = Arguments::read(arguments.as_deref())?;
             match meta_tool {
-                Some(MetaTool::FindTools) => {
-                    Ok(Outcome::Done(self.find_tools(caller, &arguments.value).await?, Some(Bound::All)))
-                }
+                Some(MetaTool::FindTools) => Ok(Outcome::Done(self.find_tools(caller, &arguments.value).await?)),
                 Some(MetaTool::LoadSkill) => self.load_skill(caller, &arguments.value, harness).await,
-                Some(MetaTool::ReadResult) => {
-                    Ok(Outcome::Done(self.read_result(caller, &arguments.value).await?, None))
-                }
-                Some(MetaTool::ConnectApp) => {
-                    Ok(Outcome::Done(self.connect_app(caller, &arguments.value).await?, None))
-                }
+                Some(MetaTool::ReadResult) => Ok(Outcome::Page(self.read_result(caller, &arguments.value).await?)),
+                Some(MetaTool::ConnectApp) => Ok(Outcome::Done(self.connect_app(caller, &arguments.value).await?)),
                 _ => self.run(caller, &name, Call { arguments, params, route, harness }).await,
             }
         };
         match outcome.await {
-            Ok(Outcome::Done(result, _)) if !has_meta_tools => Ok(Outcome::Done(result, None)),
             Ok(outcome) => Ok(outcome),
             Err(Refusal::UnknownTool(text)) if route == Route::OwnName => Err(RpcError::invalid_params(text)),
             Err(Refusal::Protocol(error)) => Err(error),
-            Err(Refusal::UnknownTool(text) | Refusal::Explained(text)) => {
-                Ok(Outcome::Done(ToolResult::error(&text), None))
-            }
+            Err(Refusal::UnknownTool(text) | Refusal::Explained(text)) => Ok(Outcome::Done(ToolResult::error(&text))),
         }
     }
 
@@ -169,6 +152,7 @@ impl Gateway {
                 entity::choose(&view, grouped, &mut arguments)?
             }
         };
+        let (view, index) = self.recheck_if_held(caller, view, index).await?;
         let (tool, rule) = (view.tool(index), view.snapshot.rule(index));
         if route == Route::ReadDispatcher && rule.effect != Effect::ReadOnly {
             return Err(refusal::not_read_only(tool, rule.effect));
@@ -225,11 +209,35 @@ impl Gateway {
                 })?
             }
         };
-        // An MCP client that was shown an output schema rejects a result that lacks its structured content.
-        let was_shown_schema = route == Route::OwnName
-            && harness.is_none()
-            && memchr::memmem::find(tool.json(), b"\"outputSchema\"").is_some();
-        Ok(Outcome::Done(result, Some(if was_shown_schema { Bound::TextOnly } else { Bound::All })))
+        Ok(Outcome::Done(result))
+    }
+
+    /// A server that is about to start may have been updated since its tools were approved, so it is listed first.
+    async fn recheck_if_held(
+        &self,
+        caller: &Caller,
+        view: View,
+        index: ToolIndex,
+    ) -> Result<(View, ToolIndex), Refusal> {
+        let server = view.snapshot.source_of(index).server();
+        let Some(server) =
+            server.filter(|server| server.settings.hold_changes && !server.upstream.is_up_for(&caller.owner))
+        else {
+            return Ok((view, index));
+        };
+        let tool = view.tool(index);
+        self.upkeep
+            .relist(server)
+            .await
+            .map_err(|failure| refusal::failed(tool, &Failure::Unavailable(failure.to_string()), false))?;
+        let now = self.view(caller);
+        let changed = || {
+            Refusal::Explained(format!(
+                "{} was not run: it has changed, and awaits the operator's approval.",
+                tool.id()
+            ))
+        };
+        now.resolve(tool.id()).map(|index| (now.clone(), index)).ok_or_else(changed)
     }
 
     async fn resolve(&self, caller: &Caller, name: &str) -> Result<(View, Item), Refusal> {
@@ -248,11 +256,11 @@ impl Gateway {
             snapshot
                 .sources
                 .iter()
-                .any(|source: &Source| source.status == Status::Listing && name.starts_with(&source.name()))
+                .any(|source: &Source| source.status == Status::Listing && may_be_of_app(name, &source.name()))
         };
         if is_awaited(&view.snapshot) {
             self.await_sources(|snapshot| !is_awaited(snapshot)).await;
-        } else {
+        } else if !view.snapshot.sources.iter().any(|source| may_be_of_app(name, &source.name())) {
             self.await_launch().await;
         }
         let (view, name, caller) = (self.view(caller), name.to_owned(), caller.clone());

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toolcrib_catalog::schema::{Detail, signature, without_noise};
 use toolcrib_catalog::text::{clip, one_line};
-use toolcrib_catalog::{Effect, Tool};
+use toolcrib_catalog::{Effect, Tool, may_be_of_app};
 use toolcrib_mcp::RpcError;
 use toolcrib_search::{Ranker, Request};
 use toolcrib_sources::Failure;
@@ -29,7 +29,7 @@ pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal 
         ));
     }
     let name = clip(name, 200);
-    if let Some(source) = view.servers_without_tools().find(|source| name.starts_with(&source.name()))
+    if let Some(source) = view.servers_without_tools().find(|source| may_be_of_app(&name, &source.name()))
         && let Status::Failed(why) = &source.status
     {
         return Refusal::Explained(format!("{name} was not run. Server `{}` is unavailable: {why}", source.name()));

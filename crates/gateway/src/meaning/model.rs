@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tokio::sync::watch;
 use toolcrib_config::Search;
-use toolcrib_search::{Encoder, EncoderFiles, Pooling};
+use toolcrib_search::{Encoder, EncoderFiles, Pooling, adapt_to_tools};
 
 use super::Meaning;
 use super::hub::{Pin, Repository};
@@ -45,14 +45,20 @@ pub(super) async fn load(
         };
         let uses_first_token = serde_json::from_slice(&pooling)
             .is_ok_and(|pooling: serde_json::Value| pooling["pooling_mode_cls_token"] == true);
-        let files = EncoderFiles {
+        let mut files = EncoderFiles {
             tokenizer_json: repository.first_of(&[TOKENIZER_FILE], progress).await?,
             onnx: repository.first_of(&onnx_files, progress).await?,
             pooling: if uses_first_token { Pooling::FirstToken } else { Pooling::Mean },
             query_prefix: settings.query_prefix.clone(),
             tool_prefix: settings.tool_prefix.clone(),
         };
-        off_thread(move || Encoder::load(files)).await.map_err(|error| error.to_string())
+        // Only the default file, whose checksum is pinned, is the one that the adapter was made for.
+        let is_adapted = name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0] && settings.adapt != Some(false);
+        off_thread(move || {
+            is_adapted.then(|| adapt_to_tools(&mut files.onnx));
+            Encoder::load(files).map_err(|error| error.to_string())
+        })
+        .await
     };
     loaded.await.map_err(|why| format!("the encoder {name} is unavailable: {why}"))
 }

@@ -5,7 +5,7 @@ use toolcrib_mcp::{Object, ToolResult, to_json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Calls, Finished, Pending, PendingKind, State, Turn};
-use crate::call::{Bound, Harness, Load, Outcome};
+use crate::call::{Harness, Load, Outcome};
 use crate::providers::{Answer, ModelCall};
 use crate::{Caller, Error, Gateway, Widening};
 
@@ -70,14 +70,16 @@ impl Gateway {
                 (Step::Started, _) => ToolResult::error(
                     "The outcome of this call is unknown: toolcrib stopped while it ran. Check before trying again.",
                 ),
-                (Step::New, _) | (Step::Waiting(_), _) if matches!(step, Step::New) || confirmed(call).is_some() => {
+                (Step::New | Step::Waiting(Pending { kind: PendingKind::Confirm, .. }), _)
+                    if matches!(step, Step::New) || confirmed(call).is_some() =>
+                {
                     due.push(place);
                     *step = Step::Started;
                     continue;
                 }
                 _ => continue,
             };
-            *step = Step::Done(self.bound(&caller, result, self.cuts().then_some(Bound::All)).await.0, Vec::new());
+            *step = Step::Done(self.bound(&caller, result).await.0, Vec::new());
         }
         if !due.is_empty() {
             state.last_turn = Some(progress);
@@ -91,10 +93,11 @@ impl Gateway {
         .await;
         for (place, outcome) in due.into_iter().zip(outcomes) {
             progress.steps[place] = match outcome {
-                Outcome::Done(result, bound) => Step::Done(self.bound(&caller, result, bound).await.0, Vec::new()),
+                Outcome::Done(result) => Step::Done(self.bound(&caller, result).await.0, Vec::new()),
+                Outcome::Page(page) => Step::Done(page.0, Vec::new()),
                 Outcome::Loaded(load) => {
                     let (result, added) = state.widen(&load);
-                    Step::Done(self.bound(&caller, result, Some(Bound::All)).await.0, added)
+                    Step::Done(self.bound(&caller, result).await.0, added)
                 }
                 Outcome::HandedBack { kind, view, tool, arguments } => {
                     let (app, name) = (view.tool(tool).app().into(), view.tool(tool).name().into());
@@ -109,10 +112,6 @@ impl Gateway {
         Ok(turn)
     }
 
-    fn cuts(&self) -> bool {
-        self.snapshot().config.tools.mode != toolcrib_config::Mode::Direct
-    }
-
     async fn run_one(&self, caller: &Caller, state: &State, call: &ModelCall, confirmed: Option<bool>) -> Outcome {
         let offered = state.tools.iter().find(|tool| tool.id == call.name);
         let arguments = call
@@ -124,7 +123,7 @@ impl Gateway {
         let params = Object::new().with("name", &call.name).with("arguments", &arguments);
         self.dispatch(caller, params, Some(harness)).await.unwrap_or_else(|error| {
             let data = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
-            Outcome::Done(ToolResult::error(&format!("{error}{data}")), Some(Bound::All))
+            Outcome::Done(ToolResult::error(&format!("{error}{data}")))
         })
     }
 }

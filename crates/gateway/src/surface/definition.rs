@@ -40,8 +40,12 @@ fn listed(view: &View, index: ToolIndex) -> Object {
             written.get::<Vec<Value>>(field).is_some_and(|icons| icons.iter().all(|icon| icon["src"].is_string()))
         }
         "_meta" => written.get::<Object>(field).is_some(),
+        // A client that is shown one rejects a result without its structured content, so no result could be cut.
         "outputSchema" => {
-            written.get(field).is_some_and(|output: Value| output["type"] == "object" && schema::compiles(&output))
+            is_direct
+                && written
+                    .get(field)
+                    .is_some_and(|output: Value| output["type"] == "object" && schema::compiles(&output))
         }
         // Tasks are not relayed, so no client should try one.
         "execution" => false,

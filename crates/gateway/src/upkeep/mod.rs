@@ -43,13 +43,21 @@ pub(crate) struct Upkeep {
     pub listed: watch::Sender<Arc<Snapshot>>,
     pub meaning: watch::Sender<Meaning>,
     pub newly_embedded: AtomicUsize,
-    pub resource_updates: broadcast::Sender<(Option<Owner>, String)>,
+    pub resource_updates: broadcast::Sender<ResourceUpdate>,
 
     pub users: KnownUsers,
     pub session_locks: SessionLocks,
     pub draft: Mutex<Draft>,
     /// Wakes the embedder.
     pub needs_vectors: Notify,
+}
+
+#[derive(Clone)]
+pub(crate) struct ResourceUpdate {
+    /// `None` where users share the server.
+    pub owner: Option<Owner>,
+    pub server: String,
+    pub uri: String,
 }
 
 /// The makings of the next snapshot.
@@ -60,6 +68,8 @@ pub(crate) struct Draft {
     pub encoder: Option<Arc<Encoder>>,
     keepers: HashMap<String, Keeper>,
     stamps: Stamps,
+    /// The config has changed, and may still be being written.
+    is_config_settling: bool,
 }
 
 /// When lists take up a change. Search always does at once.

@@ -16,7 +16,7 @@ pub(super) fn describes_alike(a: &Config, b: &Config) -> bool {
 impl Upkeep {
     pub(super) async fn reload_if_changed(self: &Arc<Self>) {
         let mut draft = self.draft.lock().await;
-        let Draft { config, stamps, sources, .. } = &mut *draft;
+        let Draft { config, stamps, sources, is_config_settling, .. } = &mut *draft;
         let mut config = config.clone();
         let mut has_changed = false;
         for source in sources {
@@ -30,7 +30,10 @@ impl Upkeep {
                 has_changed = true;
             }
         }
-        if stamps.renew(&config.files) {
+        // Half a config is a valid one with servers missing, so a file is read only once it is at rest and not empty.
+        let was_settling = std::mem::replace(is_config_settling, stamps.renew(&config.files));
+        let is_empty = |file: &std::path::PathBuf| file.metadata().is_ok_and(|metadata| metadata.len() == 0);
+        if was_settling && !*is_config_settling && !config.files.iter().any(is_empty) {
             let options = self.options.clone();
             match off_thread(move || options.load_config()).await {
                 // Clients rewrite their files all the time, mostly for reasons of their own.

@@ -8,12 +8,13 @@ use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_catalog::Naming;
 use toolcrib_config::{Config, Launch, Server};
+use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::{Event, Listing, Upstream};
 use toolcrib_store::Owner;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reload::describes_alike;
-use super::{Draft, Lists, Upkeep, off_thread};
+use super::{Draft, Lists, ResourceUpdate, Upkeep, off_thread};
 use crate::source::{Indexed, Kind, ServerSource, as_lines, descriptions};
 use crate::{Purpose, Source, Status};
 
@@ -76,10 +77,12 @@ impl Upkeep {
 
     fn new_upstream(&self, settings: &Arc<Server>) -> (Arc<Upstream>, Arc<Notify>) {
         let is_stale = Arc::new(Notify::new());
-        let (mark_stale, updates) = (is_stale.clone(), self.resource_updates.clone());
+        let (mark_stale, updates, name) = (is_stale.clone(), self.resource_updates.clone(), settings.name.clone());
         let report = move |event| match event {
             Event::ListsMayHaveChanged => mark_stale.notify_one(),
-            Event::ResourceUpdated { owner, uri } => drop(updates.send((owner, uri))),
+            Event::ResourceUpdated { owner, uri } => {
+                drop(updates.send(ResourceUpdate { owner, server: name.clone(), uri }))
+            }
         };
         (Arc::new(Upstream::new(settings.clone(), self.supervisor.clone(), report)), is_stale)
     }
@@ -133,6 +136,14 @@ impl Upkeep {
             is_due = was_told || retry.is_some() || upstream.is_up_for(&operator) || listed_at.elapsed() > MAX_AGE;
             lists = if known.is_some() { Lists::AtNextRefresh } else { Lists::Now };
         }
+    }
+
+    /// Lists a server now, outside its keeper's rounds.
+    pub async fn relist(&self, server: &ServerSource) -> Result<(), Failure> {
+        let json = toolcrib_mcp::to_json(&server.upstream.list().await?).get().to_owned();
+        let _ = self.store.put_listing(&Owner::operator(), &server.settings.fingerprint(), &json).await;
+        self.adopt(&server.settings.name, json, true, Lists::AtNextRefresh).await;
+        Ok(())
     }
 
     async fn adopt(&self, name: &str, json: String, is_new: bool, lists: Lists) {

@@ -1,10 +1,12 @@
 //! Search by meaning: a sentence encoder, the vectors that it gives for tools, and their cache on disk.
 
+mod adapter;
 mod cache;
 mod encoder;
 mod tool_text;
 mod vectors;
 
+pub use adapter::adapt_to_tools;
 pub use cache::{Record, VectorCache};
 pub use encoder::{Encoder, EncoderError, EncoderFiles, Pooling};
 pub use tool_text::VectorKey;

@@ -1,10 +1,10 @@
 //! One configured server, with an instance for each user.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use toolcrib_catalog::Tool;
@@ -16,11 +16,15 @@ use super::Listing;
 use super::instance::Instance;
 use crate::Failure;
 
+type Seat = Weak<tokio::sync::Mutex<()>>;
+
 /// What all upstreams of one gateway have in common.
 pub struct Supervisor {
     pub(super) serves_many: bool,
     pub(super) config_name: String,
     pub(super) process_slots: Arc<Semaphore>,
+    /// For each server and user, a lock that its process holds while it lives.
+    seats: Mutex<HashMap<(String, Option<Owner>), Seat>>,
     pub(super) tasks: TaskTracker,
     pub(super) stopping: CancellationToken,
 }
@@ -28,7 +32,28 @@ pub struct Supervisor {
 impl Supervisor {
     pub fn new(serves_many: bool, max_processes: usize, config_name: String) -> Self {
         let process_slots = Arc::new(Semaphore::new(max_processes.min(Semaphore::MAX_PERMITS)));
-        Self { serves_many, config_name, process_slots, tasks: TaskTracker::new(), stopping: CancellationToken::new() }
+        Self {
+            serves_many,
+            config_name,
+            process_slots,
+            seats: Mutex::default(),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        }
+    }
+
+    /// Waits for the process that a new one replaces, which may hold a port or a lock that the new one needs. One that
+    /// is finishing a long call is not waited out.
+    pub(super) async fn seat(&self, server: &str, listener: &Listener) -> Option<OwnedMutexGuard<()>> {
+        let seat = {
+            let mut seats = self.seats.lock();
+            seats.retain(|_, seat| seat.strong_count() > 0);
+            let known = seats.entry((server.into(), listener.owner.clone())).or_default();
+            let seat = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&seat);
+            seat
+        };
+        tokio::time::timeout(std::time::Duration::from_secs(3), seat.lock_owned()).await.ok()
     }
 
     /// Ends every connection, and returns once every process is gone.

@@ -160,6 +160,11 @@ fn print_row(name: &str, scores: &Scores) -> std::io::Result<()> {
 /// A bad line stops the run: a score over some of the queries would pass for a score over all.
 fn read_queries(path: &Path) -> anyhow::Result<Vec<QueryLine>> {
     let text = toolcrib_config::read_text(path)?;
+    ensure!(
+        !text.trim_start().starts_with('['),
+        "{} is one JSON list, but a query file has one query a line; convert it with `jq -c '.[]'`",
+        path.display()
+    );
     let parse = |(number, span): (usize, std::ops::Range<usize>)| {
         let labelled = |line: QueryLine| {
             if line.is_labelled {

@@ -44,7 +44,7 @@ impl Init {
             std::path::absolute(self.config.clone().unwrap_or_else(|| Folders::from_environment().default_config()))?;
         let own_text = if own_path.exists() { read_text(&own_path)? } else { String::new() };
         let mut known: Vec<_> = own_entries(&own_path, &own_text)?.into_iter().collect();
-        let already_there = known.len();
+        let already_there = known.clone();
 
         let mut plans = Vec::new();
         for found in self.find_clients(&environment)? {
@@ -55,11 +55,7 @@ impl Init {
                 match trial {
                     Ok((entry, tools)) => {
                         let own_name = place(&mut known, name, entry);
-                        let renamed = if own_name == *name {
-                            String::new()
-                        } else {
-                            format!(" as `{own_name}`, since another has its name")
-                        };
+                        let renamed = if own_name == *name { String::new() } else { format!(" as `{own_name}`") };
                         say!("  {name}: imported{renamed} ({})", count(tools, "tool"))?;
                         moved.push(name.clone());
                     }
@@ -77,18 +73,27 @@ impl Init {
         }
 
         // The servers are safe in their new place before any is taken from its old one.
-        let added: Vec<_> = known[already_there..].iter().map(|(name, entry)| (name.as_str(), entry)).collect();
+        let added: Vec<_> = known
+            .iter()
+            .filter(|server| !already_there.contains(server))
+            .map(|(name, entry)| (name.as_str(), entry))
+            .collect();
         replace(&own_path, &own_file_with(&own_path, &own_text, &added)?)?;
-        say!("\n{} now has {}.", own_path.display(), count(known.len(), "server"))?;
+        say!(
+            "\n{} now has {}. Each client that starts toolcrib gets them all.",
+            own_path.display(),
+            count(known.len(), "server")
+        )?;
 
         let command = std::env::current_exe()?.display().to_string();
         let args = ["serve".into(), "--config".into(), own_path.display().to_string()];
         for (Found { client, file, text }, moved) in &plans {
+            let moved: Vec<_> = moved.iter().map(String::as_str).collect();
             if !self.apply {
                 say!(
                     "\nIn {client}, this entry replaces {}:\n{}",
                     moved.join(", "),
-                    file.snippet(&command, &args)?.trim_end()
+                    file.snippet(&moved, &command, &args)?.trim_end()
                 )?;
                 continue;
             }
@@ -98,10 +103,7 @@ impl Init {
                 bail!("the servers in {} changed meanwhile; run this again", file.path.display());
             }
             let backup = back_up(&file.path)?;
-            replace(
-                &file.path,
-                &file.edited(&now, &moved.iter().map(String::as_str).collect::<Vec<_>>(), &command, &args)?,
-            )?;
+            replace(&file.path, &file.edited(&now, &moved, &command, &args)?)?;
             say!("{client} now starts toolcrib; restart it. Its old file is kept as {}.", backup.display())?;
         }
         if !self.apply {
@@ -140,15 +142,16 @@ async fn try_server(file: &ClientFile, name: &str, environment: &Environment) ->
     Ok((entry, listing.map_err(|failure| failure.to_string())?.tools.len()))
 }
 
-/// The name that an entry has among `known`, to which it is added unless it is there.
+/// The name that an entry has among `known`. Every client will see every server, so a server that two of them have
+/// keeps only the tools that both allow.
 fn place(known: &mut Vec<(String, Entry)>, name: &str, entry: Entry) -> String {
-    let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}-{number}")));
-    let name = names
-        .find(|name| known.iter().all(|(other, existing)| other != name || *existing == entry))
-        .unwrap_or_default();
-    if known.iter().all(|(other, _)| *other != name) {
-        known.push((name.clone(), entry));
+    if let Some((name, same)) = known.iter_mut().find(|(_, other)| other.is_same_server(&entry)) {
+        same.restrict_to(&entry);
+        return name.clone();
     }
+    let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}-{number}")));
+    let name = names.find(|name| known.iter().all(|(other, _)| other != name)).unwrap_or_default();
+    known.push((name.clone(), entry));
     name
 }
 

@@ -124,7 +124,7 @@ impl Session {
                     .with("protocolVersion", revision.as_str())
                     .with("capabilities", &methods::capabilities());
                 return Ok(greeting
-                    .with("serverInfo", &meta::implementation())
+                    .with("serverInfo", meta::implementation())
                     .with("instructions", &self.gateway.instructions(&caller).await));
             }
             "ping" => {}

@@ -80,7 +80,7 @@ impl Modern {
                 result = result.with("ttlMs", &ttl).with("cacheScope", "private");
             }
         }
-        let fields = result.take_object("_meta").with(meta::SERVER_INFO, &meta::implementation());
+        let fields = result.take_object("_meta").with(meta::SERVER_INFO, meta::implementation());
         Ok(result.with("_meta", &fields))
     }
 

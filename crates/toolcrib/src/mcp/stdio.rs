@@ -54,7 +54,7 @@ impl Connection {
                     format!("The message is over the limit of {} MiB", MESSAGE_BYTES >> 20),
                 );
                 let _ = stream
-                    .send(Message::Response { id: Line::id_of_too_long(&head, &tail), outcome: Err(error) }.into())
+                    .send(Message::Response { id: Line::id_at_edge(&head, &tail), outcome: Err(error) }.into())
                     .await;
                 return;
             }

@@ -31,6 +31,16 @@ fn a_change_is_served_and_shown_as_a_diff() {
 }
 
 #[test]
+fn a_tool_that_changed_while_its_server_was_down_is_held_before_its_first_call() {
+    let workspace = changed("hold_changes = true");
+    workspace.write("tools.json", json!([{"name": "subtract", "description": "Now something else."}]).to_string());
+    assert_contains(
+        &workspace.run(&["call", "app__subtract"]).stderr,
+        &["was not run", "awaits the operator's approval"],
+    );
+}
+
+#[test]
 fn a_held_change_hides_that_tool_alone_until_it_is_approved() {
     let workspace = changed("hold_changes = true\n[tools]\nrefresh = '300ms'");
     let mut mcp = workspace.serve();

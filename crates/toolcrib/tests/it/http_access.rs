@@ -16,7 +16,7 @@ fn call_as(server: &HttpServer, key: &str, name: &str, arguments: Value) -> Stri
 fn a_foreign_host_or_origin_is_turned_away() {
     let workspace = Workspace::with_faulty(&[], "[http]\nallowed_origins = ['https://app.example']");
     let server = workspace.serve_http(&[]);
-    let own = server.url.trim_end_matches("/mcp");
+    let own = server.base();
     for (header, status) in [
         (("host", "rebound.example"), 403),
         (("origin", "https://evil.example"), 403),

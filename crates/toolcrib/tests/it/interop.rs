@@ -50,7 +50,7 @@ fn finds_and_calls_real_tools(sdk: &str) {
             let output = drive(&workspace, sdk, &[&["--era", era], way].concat(), &steps);
             let results = &output["results"];
             assert_eq!(output["protocolVersion"], revision);
-            assert_eq!(results[0]["tools"].as_array().unwrap().len(), 4);
+            assert_eq!(results[0]["tools"].as_array().unwrap().len(), 5);
             assert_eq!(results[1]["id"], "filesystem__create_directory");
             assert!(Path::new(&folder).is_dir());
             assert_eq!(results[2]["id"], "time__get_current_time");

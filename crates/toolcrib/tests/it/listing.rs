@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Mcp, Workspace, assert_contains, eventually, hit_ids};
 
-const META_TOOLS: [&str; 4] = ["find_tools", "call_tool", "call_read_tool", "read_result"];
+const META_TOOLS: [&str; 5] = ["find_tools", "call_tool", "call_read_tool", "load_skill", "read_result"];
 
 fn offering(tools: Value, flags: &[&str], settings: &str) -> Workspace {
     let workspace = Workspace::new();
@@ -33,7 +33,7 @@ fn the_meta_tools_read_as_intended() {
 
 #[test]
 fn a_few_tools_are_listed_as_they_are_unknown_fields_included() {
-    let tool = json!({"name": "t", "title": "T", "description": "d", "inputSchema": {"type": "object"}, "outputSchema": {"type": "object"},
+    let tool = json!({"name": "t", "title": "T", "description": "d", "inputSchema": {"type": "object"},
         "annotations": {"readOnlyHint": true, "costHint2030": 3}, "_meta": {"a": 1}, "future": [1]});
     let mut listed = offering(json!([tool]), &[], "").serve().tools().pop().unwrap();
     assert_eq!(std::mem::replace(&mut listed["name"], "t".into()), "app__t");

@@ -43,6 +43,11 @@ fn a_large_image_alone_is_not_cut() {
     let workspace = Workspace::with_faulty(&[], SETTINGS);
     let sent = json!({"content": [{"type": "image", "data": "A".repeat(500_000), "mimeType": "image/png"}, text_block("a cat")]});
     assert_eq!(produce(&mut workspace.serve(), &sent).0, sent);
+
+    let image = &sent["content"][0];
+    let (result, _) =
+        produce(&mut workspace.serve(), json!({"content": [image], "structuredContent": {"content": [image]}}));
+    assert!(result["content"][0] == *image && !text(&result).contains("AAAA"));
 }
 
 #[test]

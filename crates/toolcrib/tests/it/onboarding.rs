@@ -15,7 +15,7 @@ fn init(workspace: &Workspace, flags: &[&str]) -> Output {
 fn install_clients(workspace: &Workspace) -> String {
     let (python, args) = (program("python"), json!(workspace.faulty_args("app", &[])));
     let codex = format!(
-        "model = 'x' # keep me\n[mcp_servers.app]\ncommand = '{python}'\nargs = {args}\n[mcp_servers.few]\ncommand = '{python}'\nargs = {args}\nenabled_tools = ['count']\n"
+        "model = 'x' # keep me\n[mcp_servers.app]\ncommand = '{python}'\nargs = {args}\ndisabled_tools = ['pid']\n[mcp_servers.few]\ncommand = '{python}'\nargs = {args}\nenv = {{ A = 'b' }}\nenv_vars = ['GH_TOKEN']\nenabled_tools = ['count']\n"
     );
     workspace.write("user/.codex/config.toml", codex);
     let cursor = format!(
@@ -48,7 +48,7 @@ fn init_imports_what_runs_and_edits_no_client_unasked() {
     assert_eq!(workspace.read("user/.cursor/mcp.json"), cursor);
     assert_eq!(std::fs::metadata(workspace.path("home/toolcrib.toml")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(workspace.run(&["call", "few__count"]).stdout, "1\n");
-    assert!(!workspace.run(&["call", "few__pid"]).is_success);
+    assert!(["few__pid", "app__pid"].iter().all(|id| !workspace.run(&["call", id]).is_success));
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn init_apply_keeps_a_backup_comments_and_the_servers_that_it_cannot_run() {
         workspace.read("home/toolcrib.toml"),
     ];
     assert_contains(&edited[0], &["// my servers", r#""gone""#, r#""off""#, r#""toolcrib""#]);
-    assert_contains(&edited[1], &["# keep me", "[mcp_servers.toolcrib]"]);
+    assert_contains(&edited[1], &["# keep me", "[mcp_servers.toolcrib]", r#"env_vars = ["GH_TOKEN"]"#]);
     assert!(edited[..2].iter().all(|text| !text.contains("faulty_server")));
     assert_eq!(edited[2].matches("[servers.").count(), 2);
 

@@ -54,3 +54,25 @@ fn a_question_that_the_client_cannot_take_is_refused_to_the_server_at_once() {
     let answer = mcp.request("tools/call", modern(json!({"name": "app__ask", "arguments": question()}), json!({})));
     assert_contains(&text(&answer["result"]), &["does not support elicitation/create"]);
 }
+
+#[test]
+fn a_question_that_may_be_another_clients_is_put_to_no_one() {
+    let workspace = Workspace::with_faulty(&[], "");
+    let server = workspace.serve_http(&[]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| server.call(&[], json!({"name": "app__sleep", "arguments": {"seconds": 3}})));
+        crate::support::eventually("the other call runs", || !workspace.journal("app", "sleep").is_empty());
+        let reply = server.call(&[], json!({"name": "app__ask", "arguments": question()}));
+        assert_contains(&text(&reply.message["result"]), &["not known whom to ask"]);
+    });
+}
+
+#[test]
+fn cancelling_a_call_withdraws_its_question() {
+    let workspace = Workspace::with_faulty(&[], "");
+    let mut mcp = Mcp::spawn(&mut workspace.toolcrib(&["serve"])).initialize("2025-11-25", json!({"elicitation": {}}));
+    let request = mcp.begin("app__ask", question());
+    let asked = mcp.incoming("elicitation/create");
+    mcp.notify("notifications/cancelled", json!({"requestId": request}));
+    assert_eq!(mcp.incoming("notifications/cancelled")["params"]["requestId"], asked["id"]);
+}

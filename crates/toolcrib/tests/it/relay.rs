@@ -149,6 +149,15 @@ fn a_lost_session_is_opened_again_once_for_all_waiting_calls() {
 }
 
 #[test]
+fn an_http_error_from_the_tool_itself_is_relayed_and_not_taken_for_a_lost_session() {
+    let workspace = Workspace::new();
+    let (_server, url) = workspace.listen(&program("python"), &workspace.faulty_args("app", &["--http", "sessions"]));
+    workspace.configure(&format!("[servers.app]\nurl = '{url}'"));
+    assert_contains(&workspace.serve().dispatch("app__fail", json!({})), &["bad checkout session"]);
+    assert_eq!(workspace.journal("app", "write").len(), 1);
+}
+
+#[test]
 fn log_output_on_a_servers_stdout_is_passed_over() {
     assert_eq!(Workspace::with_faulty(&["--noisy"], "").serve().dispatch("app__count", json!({})), "1");
 }
@@ -198,5 +207,6 @@ fn an_oversized_or_broken_message_fails_alone() {
     mcp.send_line("{not json");
     mcp.line_where(|message| message["error"]["code"] == -32700);
     assert_contains(&raw_result(&mut mcp, "42"), &["Invalid message"]);
+    assert_contains(&raw_result(&mut mcp, r#"{"mean": NaN}"#), &["not valid JSON", "mean"]);
     assert_eq!(mcp.dispatch("app__pid", json!({})), pid);
 }

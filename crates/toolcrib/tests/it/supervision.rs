@@ -20,17 +20,17 @@ fn a_known_server_is_not_started_until_it_is_called() {
 #[test]
 fn servers_that_hang_or_are_missing_hold_up_no_other_and_are_named() {
     let workspace = Workspace::new();
-    let hung = workspace.faulty("hung", &["--start-delay", "100"]);
+    let hung = workspace.faulty("ap", &["--start-delay", "100"]);
     workspace.configure(&format!("{hung}{}[servers.gone]\ncommand = 'no-such-program'", workspace.faulty("app", &[])));
     let mut mcp = workspace.serve();
     assert_eq!(mcp.dispatch("app__count", json!({})), "1");
     assert_contains(
         &mcp.find("count"),
-        &["1. app__count", "`hung` is still starting", "`no-such-program` was not found"],
+        &["1. app__count", "`ap` is still starting", "`no-such-program` was not found"],
     );
     assert_contains(&mcp.dispatch("gone__anything", json!({})), &["Server `gone` is unavailable", "install it"]);
     mcp.close();
-    assert!(!is_alive(&workspace.journal("hung", "start")[0]));
+    assert!(!is_alive(&workspace.journal("ap", "start")[0]));
 }
 
 #[test]
@@ -39,7 +39,7 @@ fn a_slow_server_joins_late_and_a_slower_one_meets_its_own_deadline() {
     let never = workspace.faulty("never", &["--start-delay", "100"]) + "start_timeout = '1s'\n";
     workspace.configure(&(never + &workspace.faulty("app", &["--start-delay", "7"])));
     let mut mcp = workspace.serve();
-    assert_eq!(mcp.tools().len(), 4);
+    assert_eq!(mcp.tools().len(), 5);
     mcp.incoming("notifications/tools/list_changed");
     eventually("it is listed", || mcp.tool_names().contains(&"app__count".into()));
     assert_contains(&mcp.log(), &["`never` is unavailable: it did not answer within 1s", "start_timeout"]);
@@ -58,6 +58,20 @@ fn a_write_whose_server_dies_is_not_replayed_and_the_error_ends_with_its_stderr_
     assert_eq!(workspace.journal("app", "write"), ["once"]);
     assert_contains(&mcp.dispatch("app__fail", json!({})), &["no luck with [redacted] (error 4242)"]);
     assert!(!mcp.log().contains("hunter2"));
+}
+
+#[test]
+fn a_server_is_not_started_again_until_its_last_process_has_let_go() {
+    assert_eq!(Workspace::with_faulty(&["--exclusive"], "").serve().dispatch("app__count", json!({})), "1");
+}
+
+#[test]
+fn an_entry_with_toolcribs_own_address_is_refused() {
+    let workspace = Workspace::with_faulty(&[], "");
+    let server = workspace.serve_http(&[]);
+    workspace.configure(&format!("[servers.me]\nurl = '{}'", server.url));
+    let find = || server.call(&[], json!({"name": "find_tools", "arguments": {"queries": "x"}})).message.to_string();
+    eventually("it is reported", || find().contains("it is this toolcrib itself"));
 }
 
 #[test]
@@ -200,6 +214,8 @@ fn a_reload_touches_only_what_changed_and_lets_running_calls_finish() {
     eventually("the removed server is stopped", || !is_alive(&pid));
     assert_contains(&mcp.dispatch("kept__pid", json!({})), &["Unknown tool"]);
 
+    workspace.write("home/toolcrib.toml", "");
+    std::thread::sleep(std::time::Duration::from_millis(1_500));
     workspace.configure("[servers.kept\n");
     eventually("the broken config is reported", || mcp.log().contains("stays as it was"));
     assert_eq!(mcp.dispatch("kept__count", json!({})), "2");

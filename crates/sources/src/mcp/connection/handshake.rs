@@ -27,11 +27,14 @@ impl Opening {
         let inbox = self.new_inbox();
         let connection = match &self.server.launch {
             Launch::Program(program) => {
-                let link = link(Transport::Stdio(Pipes::spawn(program, &self.supervisor, &inbox)?), inbox);
+                let link = link(Transport::Stdio(Pipes::spawn(program, &self.supervisor, &inbox).await?), inbox);
                 self.in_time(&link.inbox, self.over_stdio(&link)).await?
             }
             Launch::Endpoint(endpoint) => self.in_time(&inbox, self.over_http(endpoint, &inbox)).await?,
         };
+        if connection.is_ourselves {
+            return Err(Failure::Unavailable("it is this toolcrib itself; remove its entry".into()));
+        }
         if connection.declared.roots {
             connection.await_roots(0).await;
         }
@@ -110,7 +113,7 @@ impl Opening {
         *link.inbox.transport.lock() = Arc::downgrade(&link.transport);
         let params = Object::new().with("protocolVersion", Revision::NEWEST_LEGACY.as_str());
         let params =
-            params.with("capabilities", &self.declared.to_declared()).with("clientInfo", &meta::implementation());
+            params.with("capabilities", &self.declared.to_declared()).with("clientInfo", meta::implementation());
         let greeting = link.exchange("initialize", params, None, self.server.start_timeout).await?;
         // Tools work alike in every legacy revision, so one that is unknown is no reason to drop the server.
         let revision = greeting.text("protocolVersion").and_then(|version| Revision::parse(&version));
@@ -131,5 +134,15 @@ fn link(transport: Transport, inbox: Arc<Inbox>) -> Link {
 fn connection(link: Link, greeting: &Object, declared: Capabilities) -> Connection {
     let (capabilities, instructions) =
         (greeting.get("capabilities").unwrap_or_default(), greeting.text("instructions").unwrap_or_default());
-    Connection { link, declared, capabilities, instructions, was_called: false.into(), listening: None.into() }
+    let info: Option<Object> =
+        greeting.get("serverInfo").or_else(|| greeting.get::<Object>("_meta")?.get(meta::SERVER_INFO));
+    Connection {
+        is_ourselves: info.is_some_and(|info| info.text("instance") == meta::implementation().text("instance")),
+        link,
+        declared,
+        capabilities,
+        instructions,
+        was_called: false.into(),
+        listening: None.into(),
+    }
 }

@@ -4,19 +4,24 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
+use futures::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 use toolcrib_catalog::text::one_line;
 use toolcrib_config::Server;
-use toolcrib_mcp::{Client, Json, MESSAGE_BYTES, Malformed, Message, Object, Question, RawJson, RpcError, code, meta};
+use toolcrib_mcp::{
+    Client, Json, Line, MESSAGE_BYTES, Malformed, Message, Object, Question, RawJson, RpcError, code, meta,
+};
 use toolcrib_store::Owner;
 
 use super::ticket::{Answer, Ticket};
 use crate::mcp::transport::Transport;
 use crate::mcp::upstream::Listener;
 
+const MARK: &[u8] = b"\"jsonrpc\"";
+const OWN_METHODS: [&str; 6] = ["initialize", "server/", "tools/", "prompts/", "resources/", "completion/"];
 const LOG_LINES: usize = 12;
 const LOG_LINE_BYTES: usize = 300;
 /// Questions that one server may have open at a time.
@@ -74,6 +79,7 @@ impl Inbox {
 
     pub(super) fn forget(&self, ticket: &Ticket) {
         self.state.lock().waiting.remove(&ticket.id);
+        ticket.abandoned.notify_one();
     }
 
     /// Returns the client that was there before.
@@ -83,28 +89,51 @@ impl Inbox {
 
     /// Takes one line or event. `on` is the request whose own stream it came by, if any.
     pub fn receive(&self, text: &[u8], on: Option<&Arc<Ticket>>) {
-        for message in Message::split_batch(text)
-            .map_or_else(|| vec![text], |batch| batch.iter().map(|each| each.get().as_bytes()).collect())
-        {
-            // A stray byte in one string should not cost the whole result.
-            match Message::parse(message).or_else(|_| Message::parse(String::from_utf8_lossy(message).as_bytes())) {
-                Ok(Message::Response { id: Some(id), outcome }) => self.answer(&id, outcome),
-                Ok(Message::Response { outcome, .. }) => {
-                    on.into_iter().for_each(|ticket| self.settle(ticket.id, outcome.clone()))
-                }
-                Ok(Message::Notification { method, params }) => self.notice(&method, params, on),
-                Ok(Message::Request { id, method, params }) => self.put_question(id, Question { method, params }, on),
-                Err(Malformed { id: Some(id), is_response: true, error }) => self.answer(&id, Err(error)),
-                Err(_) => self.receive_stray(message, on),
-            }
+        // Servers log to stdout, JSON included.
+        if memchr::memmem::find(text, MARK).is_none() {
+            return self.log(text);
+        }
+        match Message::split_batch(text) {
+            Some(batch) => batch.iter().for_each(|message| self.receive_one(message.get().as_bytes(), on)),
+            None => self.receive_one(text, on),
         }
     }
 
-    /// Log output on stdout. Without a line end of its own, it has a message after it on the same line.
-    fn receive_stray(&self, text: &[u8], on: Option<&Arc<Ticket>>) {
-        let starts = memchr::memmem::find_iter(text, b"{\"").take(4);
-        match starts.filter(|&start| start > 0).find(|&start| Message::parse(&text[start..]).is_ok()) {
-            Some(start) => self.receive(&text[start..], on),
+    fn receive_one(&self, text: &[u8], on: Option<&Arc<Ticket>>) {
+        // A stray byte in one string should not cost the whole result.
+        match Message::parse(text).or_else(|_| Message::parse(String::from_utf8_lossy(text).as_bytes())) {
+            Ok(Message::Response { id: Some(id), outcome }) => self.answer(&id, outcome),
+            Ok(Message::Response { outcome, .. }) => {
+                on.into_iter().for_each(|ticket| self.settle(ticket.id, outcome.clone()))
+            }
+            Ok(Message::Notification { method, params }) => self.notice(&method, params, on),
+            // One of our own requests, logged. Answering it would make the server log that answer too.
+            Ok(Message::Request { method, .. }) if OWN_METHODS.iter().any(|own| method.starts_with(own)) => {}
+            Ok(Message::Request { id, method, params }) => self.put_question(id, Question { method, params }, on),
+            Err(Malformed { id: Some(id), is_response: true, error }) => self.answer(&id, Err(error)),
+            Err(_) => self.salvage(text),
+        }
+    }
+
+    /// An answer that is not valid JSON (Python writes `NaN`), or one behind log output that had no line end.
+    fn salvage(&self, text: &[u8]) {
+        let after_log = |start: usize| match Message::parse(&text[start..]) {
+            Ok(Message::Response { id: Some(id), outcome }) => Some((id, outcome)),
+            _ => None,
+        };
+        let invalid = || {
+            let id = Line::id_at_edge(&text[..text.len().min(256)], &text[text.len().saturating_sub(256)..]);
+            let is_answer = text.starts_with(b"{") && memchr::memmem::find(text, b"\"result\"").is_some();
+            let message = format!("The tool ran, but its answer is not valid JSON: {}", String::from_utf8_lossy(text));
+            Some((id.filter(|_| is_answer)?, Err(RpcError::new(code::INTERNAL_ERROR, message))))
+        };
+        match memchr::memmem::find_iter(text, b"{\"")
+            .take(4)
+            .filter(|&start| start > 0)
+            .find_map(after_log)
+            .or_else(invalid)
+        {
+            Some((id, outcome)) => self.answer(&id, outcome),
             None => self.log(text),
         }
     }
@@ -138,7 +167,7 @@ impl Inbox {
                 ticket.caller.iter().for_each(|(_, client)| client.notify(method, params.clone()));
             }
             "notifications/message" | "notifications/elicitation/complete" => {
-                self.addressee(on).into_iter().for_each(|(client, _)| client.notify(method, params.clone()));
+                self.addressee(on, false).into_iter().for_each(|(client, _)| client.notify(method, params.clone()));
             }
             "notifications/resources/updated" => {
                 params.text("uri").into_iter().for_each(|uri| self.listener.resource_updated(uri))
@@ -148,21 +177,25 @@ impl Inbox {
         }
     }
 
-    /// On stdio nothing ties a server's question to a call. It goes to the newest call that is not being asked
-    /// something already, and to no one if that might be another user.
-    fn addressee(&self, on: Option<&Arc<Ticket>>) -> Option<Addressee> {
+    /// On stdio nothing ties a server's message to a call. It goes to the newest call that is not being asked something
+    /// already, and to no one if it might be for another client. Any of one user's clients can give roots, though.
+    fn addressee(&self, on: Option<&Arc<Ticket>>, is_for_roots: bool) -> Option<Addressee> {
         let state = self.state.lock();
-        let calls = |ticket: &&Arc<Ticket>| ticket.caller.is_some();
-        let calls: Vec<_> = match on.filter(calls) {
-            Some(ticket) => vec![ticket.clone()],
-            None => state.waiting.values().rev().filter(calls).cloned().collect(),
-        };
-        let Some(chosen) = calls.iter().find(|call| call.questions.load(SeqCst) == 0).or(calls.first()) else {
-            return Some((state.last_client.clone()?, None));
-        };
+        let is_call = |ticket: &&Arc<Ticket>| ticket.caller.is_some();
+        let mut calls: Vec<_> = on
+            .filter(is_call)
+            .map_or_else(|| state.waiting.values().rev().filter(is_call).collect(), |ticket| vec![ticket]);
+        calls.sort_by_key(|call| call.questions.load(SeqCst) > 0);
+        let Some(&chosen) = calls.first() else { return Some((state.last_client.clone()?, None)) };
         let (owner, client) = chosen.caller.clone()?;
-        let is_one_user = calls.iter().flat_map(|call| &call.caller).all(|(other, _)| *other == owner);
-        is_one_user.then(|| (client, Some(chosen.clone())))
+        let may_be_its = |call: &&&Arc<Ticket>| call.questions.load(SeqCst) == 0 || chosen.questions.load(SeqCst) > 0;
+        let is_same_user = calls.iter().flat_map(|call| &call.caller).all(|(other, _)| *other == owner);
+        let is_same_client = calls
+            .iter()
+            .filter(may_be_its)
+            .flat_map(|call| &call.caller)
+            .all(|(_, other)| other.session() == client.session());
+        (is_same_user && (is_same_client || is_for_roots)).then(|| (client, Some(chosen.clone())))
     }
 
     fn put_question(&self, id: Json, question: Question, on: Option<&Arc<Ticket>>) {
@@ -171,7 +204,7 @@ impl Inbox {
             return;
         }
         let is_ping = question.method == "ping";
-        let (client, call) = self.addressee(on).filter(|_| !is_ping).unzip();
+        let (client, call) = self.addressee(on, question.method == "roots/list").filter(|_| !is_ping).unzip();
         let call = call.flatten();
         call.iter().for_each(|call| _ = call.questions.fetch_add(1, SeqCst));
         let questions = self.questions.clone();
@@ -179,8 +212,16 @@ impl Inbox {
         self.spawn(async move {
             let outcome = match client {
                 _ if is_ping => Ok(Object::new()),
-                Some(client) => client.ask_one("input", question).await,
-                None => Err(RpcError::new(code::INTERNAL_ERROR, "There is no single client that this could be put to")),
+                Some(client) => tokio::select! {
+                    answer = client.ask_one("input", question) => answer,
+                    Some(()) = OptionFuture::from(call.as_ref().map(|call| call.abandoned.notified())) => {
+                        Err(RpcError::new(code::INTERNAL_ERROR, "The call was cancelled"))
+                    }
+                },
+                None => Err(RpcError::new(
+                    code::INTERNAL_ERROR,
+                    "Calls of several clients are running, so it is not known whom to ask; try again",
+                )),
             };
             let _ = transport.tell(&Message::response(id, outcome)).await;
             if let Some(call) = call {

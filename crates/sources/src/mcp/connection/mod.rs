@@ -32,6 +32,7 @@ pub(super) struct Connection {
     pub instructions: String,
     /// Whether it has had a call, and so may hold state that stopping it would lose.
     pub was_called: AtomicBool,
+    is_ourselves: bool,
     listening: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
@@ -207,7 +208,7 @@ impl Link {
         }
         if self.revision.is_modern() {
             fields.set(meta::PROTOCOL_VERSION, self.revision.as_str());
-            fields.set(meta::CLIENT_INFO, &meta::implementation());
+            fields.set(meta::CLIENT_INFO, meta::implementation());
             fields.set(
                 meta::CLIENT_CAPABILITIES,
                 &call.map(|call| call.client.capabilities()).unwrap_or_default().to_declared(),

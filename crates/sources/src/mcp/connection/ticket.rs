@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 use toolcrib_mcp::{Client, Object, RpcError};
 use toolcrib_store::Owner;
@@ -23,13 +23,23 @@ pub(in crate::mcp) struct Ticket {
     pub(super) last_heard: Mutex<Instant>,
     /// Questions now before this request's user. No deadline runs meanwhile.
     pub(super) questions: AtomicUsize,
+    /// Ends such a question when no one waits for the request any more.
+    pub(super) abandoned: Notify,
     stage: AtomicU8,
 }
 
 impl Ticket {
     pub(super) fn new(id: u64, caller: Option<(Owner, Arc<dyn Client>)>, answer: oneshot::Sender<Answer>) -> Self {
         let (answer, last_heard) = (Mutex::new(Some(answer)), Mutex::new(Instant::now()));
-        Self { id, caller, answer, last_heard, questions: AtomicUsize::new(0), stage: AtomicU8::new(QUEUED) }
+        Self {
+            id,
+            caller,
+            answer,
+            last_heard,
+            questions: AtomicUsize::new(0),
+            abandoned: Notify::new(),
+            stage: AtomicU8::new(QUEUED),
+        }
     }
 
     /// False if the request has been withdrawn, and so must not be sent.

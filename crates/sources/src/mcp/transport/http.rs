@@ -8,7 +8,7 @@ use reqwest::header::HeaderValue;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use tokio::time::{sleep, timeout};
 use toolcrib_config::Endpoint;
-use toolcrib_mcp::{Message, Revision, headers};
+use toolcrib_mcp::{Message, Revision, RpcError, headers};
 use url::Url;
 
 use super::events::{self, Events};
@@ -108,18 +108,25 @@ impl Streamable {
     }
 
     fn refusal(&self, status: StatusCode, body: &[u8]) -> Failure {
+        let (id, error) = match Message::parse(body) {
+            Ok(Message::Response { id, outcome: Err(error) }) => (id, Some(error)),
+            _ => (None, None),
+        };
+        // An error under the request's own id comes from its handler, whatever its words.
+        let is_from_handler = id.is_some_and(|id| id.get().parse::<u64>().is_ok());
         // The specification says 404, but servers built from the SDKs' examples say 400.
         let names_session = || String::from_utf8_lossy(body).to_lowercase().contains("session");
-        if self.session.get().is_some()
-            && (status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_session()))
-        {
-            self.inbox.retire();
-            return Failure::NotSent("its session has expired".into());
-        }
-        match Message::parse(body) {
-            Ok(Message::Response { outcome: Err(error), .. }) if matches!(status.as_u16(), 400 | 404) => {
+        let said_no_session = |error: &RpcError| error.message.contains("No valid session ID");
+        let has_expired = status == StatusCode::NOT_FOUND || (status == StatusCode::BAD_REQUEST && names_session());
+        match error {
+            Some(error) if is_from_handler && status == StatusCode::BAD_REQUEST && !said_no_session(&error) => {
                 Failure::Rejected(error)
             }
+            _ if self.session.get().is_some() && has_expired => {
+                self.inbox.retire();
+                Failure::NotSent("its session has expired".into())
+            }
+            Some(error) if matches!(status.as_u16(), 400 | 404) => Failure::Rejected(error),
             _ => events::refusal(status, body, &self.inbox),
         }
     }

@@ -29,7 +29,8 @@ pub(in crate::mcp) struct Pipes {
 }
 
 impl Pipes {
-    pub fn spawn(program: &Program, supervisor: &Supervisor, inbox: &Arc<Inbox>) -> Result<Self, Failure> {
+    pub async fn spawn(program: &Program, supervisor: &Supervisor, inbox: &Arc<Inbox>) -> Result<Self, Failure> {
+        let seat = supervisor.seat(&inbox.server.name, &inbox.listener).await;
         let slot = supervisor.process_slots.clone().try_acquire_owned().map_err(|_| {
             Failure::Unavailable(
                 "too many server processes are running; raise `http.max_processes` or set `idle_timeout`".into(),
@@ -41,7 +42,7 @@ impl Pipes {
         let inbox = inbox.clone();
         supervisor.tasks.spawn(async move {
             attend(process, queued, &inbox).await;
-            drop(slot);
+            drop((slot, seat));
         });
         Ok(Self { queue })
     }
@@ -107,7 +108,7 @@ async fn read_messages(stdout: ChildStdout, inbox: &Inbox) {
     while let Some(Ok(line)) = lines.next().await {
         match line {
             Line::Whole(text) => inbox.receive(&text, None),
-            Line::TooLong { head, tail } => inbox.refuse_too_long(Line::id_of_too_long(&head, &tail).as_deref()),
+            Line::TooLong { head, tail } => inbox.refuse_too_long(Line::id_at_edge(&head, &tail).as_deref()),
         }
     }
 }

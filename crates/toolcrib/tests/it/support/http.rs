@@ -54,6 +54,19 @@ impl HttpServer {
         Reply { status, session, message: serde_json::from_str(last).unwrap() }
     }
 
+    pub fn base(&self) -> &str {
+        self.url.trim_end_matches("/mcp")
+    }
+
+    /// The status and body of a request to the HTTP API. `route` is a method and a path.
+    pub fn api(&self, key: &str, route: &str, body: impl ToString) -> (u16, Value) {
+        let (method, path) = route.split_once(' ').unwrap();
+        let request =
+            self.client.request(method.parse().unwrap(), format!("{}{path}", self.base())).body(body.to_string());
+        let response = if key.is_empty() { request } else { request.bearer_auth(key) }.send().unwrap();
+        (response.status().as_u16(), serde_json::from_str(&response.text().unwrap()).unwrap_or_default())
+    }
+
     /// A `tools/call` of revision 2026-07-28, from a client that can show forms.
     pub fn call(&self, headers: &[(&str, &str)], params: Value) -> Reply {
         let name = params["name"].as_str().unwrap().to_owned();

@@ -27,7 +27,7 @@ const OTHER_VERBS: &str = "create add insert post put update edit modify patch s
     register unregister schedule unschedule transfer sync refresh redeliver mark join leave reply share initiate save";
 /// Say how a tool works, not what on.
 const FILLER: &str = "a an the all any one my each new existing specific single multiple given individual partially partial \
-    permanently batch bulk paginated info information detail details or and s api";
+    permanently batch bulk paginated info information detail details about or and s api";
 /// What follows one of these owns the entity, as in `list_comments_for_an_issue`.
 const OWNERS: &str = "for of in from to on";
 /// What follows one of these only says how the entity is picked.
@@ -175,7 +175,7 @@ fn singular(word: &str) -> String {
         "org" | "orgs" => "organization".into(),
         "analyses" => "analysis".into(),
         "people" => "person".into(),
-        _ if word.len() <= 2 || ends_with("ss us is series news alias sms dns") => word.into(),
+        _ if word.len() <= 2 || word == "pos" || ends_with("ss us is series news alias sms dns") => word.into(),
         _ if ends_with("ies") && !ends_with("movies cookies") => format!("{}y", &word[..word.len() - 3]),
         _ if ends_with("sses xes shes ches statuses aliases") && !ends_with("caches") => word[..word.len() - 2].into(),
         _ => word.strip_suffix('s').unwrap_or(word).into(),

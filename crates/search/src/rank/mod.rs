@@ -6,7 +6,6 @@ use serde::Serialize;
 use toolcrib_catalog::ToolIndex;
 
 use self::evidence::Evidence;
-use crate::signals::action::Action;
 use crate::signals::exact::Naming;
 use crate::signals::spelt_out::Spelling;
 use crate::{Ranker, Scope, Searcher};
@@ -14,7 +13,6 @@ use crate::{Ranker, Scope, Searcher};
 // Bonuses, in standard deviations of the mixed score.
 const PREFERRED_APP: f32 = 0.5;
 const MENTIONED_APP: f32 = 1.0;
-const SAME_ACTION: f32 = 0.5;
 /// Above anything that the other parts add up to.
 const EXACT: f32 = 10_000.0;
 
@@ -42,23 +40,14 @@ pub struct Parts {
     pub meaning: f32,
     /// The request names the tool's app.
     pub app: f32,
-    /// The request and the tool's name agree, or disagree, on reading, creating, updating or deleting.
-    pub action: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
 }
 
 impl Parts {
-    pub fn named(&self) -> [(&'static str, f32); 6] {
-        let Self { exact, keywords, meaning, app, action, spelt_out } = *self;
-        [
-            ("exact", exact),
-            ("keywords", keywords),
-            ("meaning", meaning),
-            ("app", app),
-            ("action", action),
-            ("spelt out", spelt_out),
-        ]
+    pub fn named(&self) -> [(&'static str, f32); 5] {
+        let Self { exact, keywords, meaning, app, spelt_out } = *self;
+        [("exact", exact), ("keywords", keywords), ("meaning", meaning), ("app", app), ("spelt out", spelt_out)]
     }
 
     fn total(&self) -> f32 {
@@ -72,7 +61,6 @@ impl Parts {
             keywords: mean(|parts| parts.keywords),
             meaning: mean(|parts| parts.meaning),
             app: mean(|parts| parts.app),
-            action: mean(|parts| parts.action),
             spelt_out: mean(|parts| parts.spelt_out),
         }
     }
@@ -93,7 +81,6 @@ struct Query {
     evidence: Evidence,
     named: Vec<(ToolIndex, Naming)>,
     mentioned_apps: Vec<usize>,
-    action: Option<Action>,
     spelling: Option<Spelling>,
 }
 
@@ -124,13 +111,7 @@ impl Job<'_> {
         let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
         // The baseline stays plain.
         let text = if ranker == Ranker::Overlap { "" } else { &text };
-        Query {
-            evidence,
-            named,
-            mentioned_apps: app_names.mentioned(text),
-            action: Action::of_request(text),
-            spelling: Spelling::of(text),
-        }
+        Query { evidence, named, mentioned_apps: app_names.mentioned(text), spelling: Spelling::of(text) }
     }
 
     fn finalists(&self, query: &Query) -> Vec<ToolIndex> {
@@ -161,11 +142,6 @@ impl Job<'_> {
             keywords,
             meaning,
             app: self.app_bonus(query, tool),
-            action: match query.action.and_then(|asked| Some(asked == Action::of_name(name)?)) {
-                Some(true) => SAME_ACTION,
-                Some(false) => -SAME_ACTION,
-                None => 0.0,
-            },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
         }
     }

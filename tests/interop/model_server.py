@@ -3,6 +3,8 @@
 The script is a JSON list. Each request takes the next step, even if it is refused, and the list repeats:
 
     {"call": NAME, "arguments": {...}}    a tool call, or 400 if the request does not make that tool available
+    ... with "each": [{...}, {...}]       one call for each set of arguments (Anthropic and Chat only)
+    ... with "unchecked": true            a call even of a tool that is not available
     {"text": "..."}                       a final answer
     {"status": 429}                       an error that asks for a retry in 10 ms
 
@@ -55,6 +57,12 @@ class Turn:
     @property
     def arguments(self) -> Any:
         return self.step.get("arguments", {})
+
+    @property
+    def calls(self) -> list[tuple[str, Any]]:
+        """The end of each call's id, and its arguments."""
+        each = self.step.get("each", [self.arguments]) if self.call else []
+        return [(f"{self.number}_{place}", arguments) for place, arguments in enumerate(each)]
 
     @property
     def output_tokens(self) -> int:
@@ -135,16 +143,15 @@ class Anthropic:
         return available
 
     def reply(self, turn: Turn) -> Json:
-        if turn.call:
-            block = {"type": "tool_use", "id": f"toolu_{turn.number}", "name": turn.call, "input": turn.arguments}
-        else:
-            block = {"type": "text", "text": turn.step["text"]}
+        uses = [
+            {"type": "tool_use", "id": f"toolu_{id}", "name": turn.call, "input": given} for id, given in turn.calls
+        ]
         return {
             "id": f"msg_{turn.number}",
             "type": "message",
             "role": "assistant",
             "model": turn.model,
-            "content": [block],
+            "content": uses or [{"type": "text", "text": turn.step["text"]}],
             "stop_reason": "tool_use" if turn.call else "end_turn",
             "stop_sequence": None,
             "usage": {"input_tokens": turn.input_tokens, "output_tokens": turn.output_tokens},
@@ -179,10 +186,10 @@ class Chat(OpenAi):
         return names
 
     def reply(self, turn: Turn) -> Json:
-        message = {"role": "assistant", "content": turn.step.get("text"), "refusal": None}
-        if turn.call:
-            function = {"name": turn.call, "arguments": json.dumps(turn.arguments)}
-            message["tool_calls"] = [{"id": f"call_{turn.number}", "type": "function", "function": function}]
+        message: Json = {"role": "assistant", "content": turn.step.get("text"), "refusal": None}
+        for id, arguments in turn.calls:
+            function = {"name": turn.call, "arguments": json.dumps(arguments)}
+            message.setdefault("tool_calls", []).append({"id": f"call_{id}", "type": "function", "function": function})
         return {
             "id": f"chatcmpl-{turn.number}",
             "object": "chat.completion",
@@ -339,7 +346,8 @@ class Handler(BaseHTTPRequestHandler):
             turn = Turn(number, model or request["model"], step, len(body) // BYTES_PER_TOKEN)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Refusal(f"the request is malformed: {error!r}") from error
-        require(not turn.call or turn.call in available, f"the script calls {turn.call}, not in {sorted(available)}")
+        is_allowed = not turn.call or turn.call in available or step.get("unchecked")
+        require(is_allowed, f"the script calls {turn.call}, not in {sorted(available)}")
         return api.reply(turn)
 
     def send(self, status: int, reply: Json) -> None:

@@ -51,6 +51,8 @@ pub struct ToolSettings {
     pub actions: IndexMap<String, String>,
     pub description: Option<String>,
     pub core: bool,
+    /// What a call costs, in words or figures, for the selector to weigh.
+    pub cost: Option<String>,
 }
 
 /// `[plans.NAME]`
@@ -61,4 +63,6 @@ pub struct Plan {
     pub apps: Option<Patterns>,
     /// Patterns of tool ids.
     pub deny: Patterns,
+    /// In place of `ask.selector`.
+    pub selector: Option<String>,
 }

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use crate::clients::{self, ClientFile};
 use crate::server::Reads;
 use crate::{
-    AppSettings, Config, ConfigError, Entry, Environment, Http, Plan, Policy, Results, Search, Server, SkipReason,
-    Skipped, Tools, read_text,
+    AppSettings, Ask, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy, Results,
+    Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -27,6 +27,11 @@ struct OwnFile {
     apps: BTreeMap<String, AppSettings>,
     plans: BTreeMap<String, Plan>,
     tools: Tools,
+    ask: Ask,
+    selectors: BTreeMap<String, Selector>,
+    intents: Vec<Intent>,
+    compounds: BTreeMap<String, Compound>,
+    learning: Learning,
     policy: Policy,
     search: Search,
     results: Results,
@@ -89,6 +94,11 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
     }
 
     let OwnFile {
+        ask,
+        selectors,
+        intents,
+        compounds,
+        learning,
         catalogs,
         skills,
         apps,
@@ -117,6 +127,11 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
     let [catalogs, skills] =
         [catalogs, skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
     let mut config = Config {
+        ask,
+        selectors,
+        intents,
+        compounds,
+        learning,
         files,
         catalogs,
         skills,
@@ -131,6 +146,7 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         http,
         ..Config::default()
     };
+    crate::asking::check(&config).map_err(|why| ConfigError::new(path, why))?;
     for (name, Written { entry, file, is_from_client }) in written {
         match entry
             .map_err(SkipReason::Broken)

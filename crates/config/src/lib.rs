@@ -3,6 +3,7 @@
 //! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
 
 mod apps;
+mod asking;
 pub mod clients;
 mod entry;
 mod error;
@@ -18,6 +19,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
+pub use asking::{Ask, Compound, CompoundCall, Intent, Learning, Selector, SelectorApi};
 pub use entry::{Entry, Span, Transport};
 pub use error::ConfigError;
 pub use expand::Environment;
@@ -47,6 +49,11 @@ pub struct Config {
     /// Where a user connects an app that has no link of its own.
     pub connect_link: Option<String>,
     pub tools: Tools,
+    pub ask: Ask,
+    pub selectors: BTreeMap<String, Selector>,
+    pub intents: Vec<Intent>,
+    pub compounds: BTreeMap<String, Compound>,
+    pub learning: Learning,
     pub policy: Policy,
     pub search: Search,
     pub results: Results,

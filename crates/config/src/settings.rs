@@ -48,6 +48,8 @@ pub enum Mode {
     Direct,
     /// The meta-tools and the core tools, however few tools there are.
     Progressive,
+    /// Only `ask`, and `call_tool` where there are writes for it to prepare.
+    Router,
 }
 
 /// What may be called. `deny` beats `ask`, which beats `allow`, which beats `default`.

@@ -34,7 +34,8 @@ impl Gateway {
     /// Returns once every server's process is gone.
     pub async fn shut_down(&self) {
         self.upkeep.stopping.cancel();
-        self.upkeep.supervisor.shut_down().await;
+        let recorder = futures::future::OptionFuture::from(self.upkeep.recorder.lock().take());
+        let _ = tokio::join!(self.upkeep.supervisor.shut_down(), recorder);
     }
 
     pub fn store(&self) -> &Store {
@@ -85,11 +86,16 @@ impl Gateway {
     pub async fn list_tools(&self, caller: &Caller) -> Json {
         self.await_launch().await;
         let view = self.listed_view(caller);
-        let widened = caller.widened.as_ref().map(|ids| ids.lock().clone()).unwrap_or_default();
+        let usual = self.usual_tools(caller, &view, Budget::Mcp).await;
+        let mut widened = caller.widened.as_ref().map(|ids| ids.lock().clone()).unwrap_or_default();
+        widened.retain(|id| usual.iter().all(|item| item.id(&view) != id));
         off_thread(move || {
             let surface = view.surface(Budget::Mcp);
-            let loaded: Vec<_> =
-                widened.iter().filter_map(|id| view.resolve_item(id)).map(|item| item.definition(&view)).collect();
+            let loaded: Vec<_> = usual
+                .into_iter()
+                .chain(widened.iter().filter_map(|id| view.resolve_item(id)))
+                .map(|item| item.definition(&view))
+                .collect();
             let is_new =
                 |tool: &&Object| surface.definitions.iter().all(|listed| listed.text("name") != tool.text("name"));
             if loaded.is_empty() {

@@ -40,6 +40,10 @@ impl Snapshot {
         self.layouts[app].0.get_or_init(|| self.lay_out(app))
     }
 
+    pub(crate) fn groups_of(&self, app: usize) -> &[Arc<Grouped>] {
+        &self.groups(app).all
+    }
+
     /// Entries under `[apps.*.tools]` that name no tool.
     pub fn grouping_problems(&self) -> Vec<String> {
         let configured = self.config.apps.iter().filter(|(_, settings)| !settings.tools.is_empty());
@@ -128,14 +132,13 @@ impl Snapshot {
             group.name = names.into_iter().find(is_unused).unwrap_or_default();
             let id = id_of(&group.name);
             let has_core_member = group.members.iter().any(|member| self.rule(member.tool).is_core);
-            let is_core = own.is_some_and(|own| {
-                own.core || has_core_member || settings.tier == Tier::Core || self.config.tools.core.matches(&id)
-            });
+            let is_pinned = |own: &ToolSettings| own.core || has_core_member || settings.tier == Tier::Core;
+            let is_core = self.config.tools.core.matches(&id) || own.is_some_and(is_pinned);
             groups.all.push(Arc::new(Grouped {
                 id,
                 app: app.name.clone(),
                 group,
-                is_operators: own.is_some(),
+                is_operators: own.is_some() || is_core,
                 is_core,
             }));
         }
@@ -146,8 +149,7 @@ impl Snapshot {
 impl View {
     /// An app's tools in view, with the operator's groups applied, and the automatic ones if `consolidated`. By id.
     pub fn items(&self, app: usize, consolidated: bool) -> Vec<Item> {
-        let has_own =
-            self.snapshot.config.apps.get(self.app_name(app)).is_some_and(|settings| !settings.tools.is_empty());
+        let has_own = self.tools_of_app(app).any(|tool| !self.snapshot.named_groups(tool).is_empty());
         let groups = if consolidated || has_own { &self.snapshot.groups(app).all[..] } else { &[] };
         let groups = groups
             .iter()

@@ -22,10 +22,12 @@
 //! # Ok(()) }
 //! ```
 
+mod ask;
 mod call;
 mod caller;
 mod error;
 mod gateway;
+mod health;
 mod items;
 mod meaning;
 mod model;
@@ -39,8 +41,10 @@ mod snapshot;
 mod source;
 mod surface;
 mod upkeep;
+mod usage;
 mod view;
 
+pub use ask::{Answer, AskStatus, Attempt, ToolCall};
 pub use caller::{Caller, Widened};
 pub use error::Error;
 pub use gateway::{Gateway, Notice, Watcher};
@@ -59,7 +63,7 @@ pub use snapshot::Snapshot;
 pub use source::{Source, Status};
 pub use surface::Budget;
 pub use toolcrib_config::Folders;
-pub use toolcrib_search::Ranker;
+pub use toolcrib_search::{Lessons, Ranker};
 pub use toolcrib_sources::Functions;
 pub use toolcrib_store::{Owner, User};
 pub use upkeep::Registration;

@@ -28,6 +28,15 @@ pub struct Model {
 #[error("the model {0}")]
 pub struct ModelError(String);
 
+/// All of a request but its history.
+pub(crate) struct Prompt<'a> {
+    pub system: &'a str,
+    pub tools: &'a [Value],
+    pub headers: &'a std::collections::BTreeMap<String, String>,
+    /// Of output.
+    pub max_tokens: Option<u32>,
+}
+
 pub struct Reply {
     /// To be appended to the history unchanged, since thinking and signatures are checked on their return.
     pub history: Vec<Json>,
@@ -39,8 +48,14 @@ pub struct Reply {
 }
 
 impl Model {
-    /// The key is read from the provider's usual variable, and so is `base_url` where it is not given.
-    pub fn new(provider: Provider, name: &str, base_url: Option<&str>) -> Result<Self, ModelError> {
+    /// Without `base_url`, the provider's usual variables give the address and the key. With it, a key is sent only if
+    /// `key_variable` names one, so that a provider's key never goes to another server by accident.
+    pub fn new(
+        provider: Provider,
+        name: &str,
+        base_url: Option<&str>,
+        key_variable: Option<&str>,
+    ) -> Result<Self, ModelError> {
         let (prefix, default, path) = match provider {
             Provider::Anthropic => ("ANTHROPIC", "https://api.anthropic.com", "v1/messages".into()),
             Provider::OpenaiChat => ("OPENAI", "https://api.openai.com/v1", "chat/completions".into()),
@@ -50,14 +65,13 @@ impl Model {
                 ("GEMINI", "https://generativelanguage.googleapis.com", format!("v1beta/models/{name}:generateContent"))
             }
         };
-        let variable =
-            |suffix: &str| std::env::var(format!("{prefix}_{suffix}")).ok().filter(|value| !value.is_empty());
-        let (base, key) = (base_url.map(str::to_owned).or_else(|| variable("BASE_URL")), variable("API_KEY"));
-        if base.is_none() && key.is_none() {
-            return Err(ModelError(format!(
-                "needs a key; set {prefix}_API_KEY, or give the base URL of a local server"
-            )));
-        }
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let base = base_url.map(str::to_owned).or_else(|| variable(&format!("{prefix}_BASE_URL")));
+        let key_variable =
+            key_variable.map(str::to_owned).or_else(|| base_url.is_none().then(|| format!("{prefix}_API_KEY")));
+        let key = key_variable
+            .map(|name| variable(&name).ok_or_else(|| ModelError(format!("needs a key; set {name}"))))
+            .transpose()?;
         let url = Url::parse(&format!("{}/{path}", base.as_deref().unwrap_or(default).trim_end_matches('/')));
         let url = url.map_err(|_| ModelError("has a base URL that is not an http:// or https:// address".into()))?;
         let client = http_client::for_source(&url)
@@ -81,20 +95,32 @@ impl Model {
 
     /// One model call, with the session's system text, tools and headers.
     pub async fn reply(&self, session: &Session, history: &[Json]) -> Result<Reply, ModelError> {
+        let prompt =
+            Prompt { system: &session.system, tools: &session.tools, headers: &session.headers, max_tokens: None };
+        Ok(self.timed_reply(&prompt, history).await?.0)
+    }
+
+    /// Also gives the time that was spent waiting for the model.
+    pub(crate) async fn timed_reply(
+        &self,
+        prompt: &Prompt<'_>,
+        history: &[Json],
+    ) -> Result<(Reply, Duration), ModelError> {
         let mut body = Object::new();
-        if !session.tools.is_empty() {
-            body.set("tools", &session.tools);
+        if !prompt.tools.is_empty() {
+            body.set("tools", prompt.tools);
         }
-        let system = if session.system.is_empty() { "Use the tools where they help." } else { &session.system };
+        let system = if prompt.system.is_empty() { "Use the tools where they help." } else { prompt.system };
         let body = match self.provider {
             Provider::Anthropic => {
                 let body = body
                     .with("model", &self.name)
-                    .with("max_tokens", &MAX_OUTPUT_TOKENS)
+                    .with("max_tokens", &prompt.max_tokens.unwrap_or(MAX_OUTPUT_TOKENS))
                     .with("cache_control", &json!({"type": "ephemeral"}));
                 body.with("system", system).with("messages", history)
             }
             Provider::OpenaiChat => {
+                prompt.max_tokens.inspect(|limit| body.set("max_completion_tokens", limit));
                 let system = to_json(&json!({"role": "system", "content": system}));
                 body.with("model", &self.name)
                     .with("messages", &std::iter::once(&system).chain(history).collect::<Vec<_>>())
@@ -106,19 +132,20 @@ impl Model {
                 body.with("systemInstruction", &json!({"parts": [{"text": system}]})).with("contents", history)
             }
         };
-        let answer = self.post(session, body.to_string()).await?;
-        self.read(&answer).ok_or_else(|| {
+        let (body, started) = (body.to_string(), std::time::Instant::now());
+        let answer = self.post(prompt, body).await?;
+        let waited = started.elapsed();
+        self.read(&answer).map(|reply| (reply, waited)).ok_or_else(|| {
             ModelError(format!("gave a reply that cannot be read: {}", one_line(&answer.to_string(), 300)))
         })
     }
 
-    async fn post(&self, session: &Session, body: String) -> Result<Object, ModelError> {
+    async fn post(&self, prompt: &Prompt<'_>, body: String) -> Result<Object, ModelError> {
         let mut attempt = 0;
         loop {
             let request =
                 self.client.post(self.url.clone()).header("content-type", "application/json").body(body.clone());
-            let mut request =
-                session.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+            let mut request = prompt.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
             if self.provider == Provider::Anthropic {
                 request = request.header("anthropic-version", "2023-06-01");
             }

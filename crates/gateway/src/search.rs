@@ -1,16 +1,17 @@
 //! Search within a caller's view.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use toolcrib_config::RankerChoice;
-use toolcrib_search::{Ranker, Ranking, Request};
+use toolcrib_search::{Lessons, Ranker, Ranking, Request};
 
 use crate::{Caller, Gateway, Meaning, View};
 
 /// Embedding this many tools takes a second or two, which a better answer is worth. For more, keywords answer at once.
 const WORTH_WAITING_FOR: usize = 1_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Query {
     /// Phrasings of one need, or separate needs.
     pub queries: Vec<String>,
@@ -19,6 +20,14 @@ pub struct Query {
     pub limit: usize,
     /// In place of the config's.
     pub ranker: Option<Ranker>,
+    /// From [`Gateway::lessons`].
+    pub lessons: Option<Arc<Lessons>>,
+}
+
+impl Query {
+    pub fn new(queries: Vec<String>, limit: usize) -> Self {
+        Self { queries, apps: Vec::new(), limit, ranker: None, lessons: None }
+    }
 }
 
 pub struct Found {
@@ -42,6 +51,7 @@ impl Gateway {
             queries: &query.queries,
             apps: &query.apps,
             always: view.snapshot.skills_app(),
+            lessons: query.lessons.as_deref(),
             limit: query.limit,
             ranker,
         };
@@ -50,7 +60,7 @@ impl Gateway {
             (ranking.ranker != ranker && !view.scope().is_empty()).then(|| match &*self.upkeep.meaning.borrow() {
                 Meaning::Unavailable(why) => why.clone(),
                 Meaning::Downloading { .. } => "the encoder is being downloaded".into(),
-                _ => "the tools are not all embedded yet".into(),
+                _ => "the tools are not all embedded yet; `toolcrib index` does that at once".into(),
             });
         Found { view, ranking, keyword_only }
     }

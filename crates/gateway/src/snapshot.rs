@@ -1,18 +1,19 @@
 //! Everything that is known at one moment. A request keeps one snapshot throughout, and never waits for the next.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
-use toolcrib_catalog::{Catalog, ToolIndex};
-use toolcrib_config::Config;
+use toolcrib_catalog::{App, Catalog, ToolIndex, long_id, may_be_of_app};
+use toolcrib_config::{Compound, Config, Intent, Patterns};
 use toolcrib_search::{Encoder, Searcher, Segment};
 use toolcrib_store::User;
 
+use crate::call::compound::COMPOUND_APP;
 use crate::items::Layout;
 use crate::source::{Kind, SKILLS_APP};
 use crate::view::Sight;
-use crate::{Permission, Rule, Source};
+use crate::{Grouped, Permission, Rule, Source};
 
 /// Each takes two bits for every tool, and its lists.
 const MAX_SIGHTS: usize = 2_048;
@@ -26,7 +27,11 @@ pub struct Snapshot {
     rules: Vec<Rule>,
     /// One for each app.
     pub(crate) layouts: Vec<Layout>,
+    named_groups: HashMap<ToolIndex, Vec<Arc<Grouped>>>,
     skills_app: Option<usize>,
+    /// The tools that each compound calls. One that is not in the catalog is `None`.
+    compounds: HashMap<ToolIndex, Vec<Option<ToolIndex>>>,
+    intent_tools: OnceLock<Vec<Vec<ToolIndex>>>,
     /// By the access that they are for, which many users have in common.
     sights: RwLock<HashMap<Option<Arc<User>>, Arc<Sight>>>,
 }
@@ -58,11 +63,87 @@ impl Snapshot {
             sources.iter().flat_map(|source| source.tools().tools().map(|tool| Rule::of(tool, source, &config)));
         let mut rules: Vec<_> = rules.collect();
         catalog.shadowed().iter().for_each(|&tool| rules[tool].permission = Permission::Denied);
+        let calls_of = |(name, compound): (&String, &Compound)| {
+            Some((
+                catalog.resolve(&long_id(COMPOUND_APP, name))?,
+                compound.calls.iter().map(|call| catalog.resolve(&call.tool)).collect(),
+            ))
+        };
+        let compounds: HashMap<_, Vec<_>> = config.compounds.iter().filter_map(calls_of).collect();
+        for (&compound, calls) in &compounds {
+            rules[compound].effect = calls
+                .iter()
+                .flatten()
+                .map(|&call: &ToolIndex| rules[call].effect)
+                .max()
+                .unwrap_or(rules[compound].effect);
+        }
         let layouts = catalog.apps().iter().map(|_| Layout::default()).collect();
         let skills_app = catalog
             .app_number(SKILLS_APP)
             .filter(|_| sources.iter().any(|source| matches!(source.kind, Kind::Skills(_))));
-        Self { config, sources, catalog, searcher, rules, layouts, skills_app, sights: RwLock::default() }
+        let mut snapshot = Self {
+            named_groups: HashMap::new(),
+            config,
+            sources,
+            catalog,
+            searcher,
+            rules,
+            layouts,
+            skills_app,
+            compounds,
+            intent_tools: OnceLock::new(),
+            sights: RwLock::default(),
+        };
+        snapshot.apply_rules_of_groups();
+        snapshot
+    }
+
+    /// What the config says of a group holds for its members, or a denied entity could be had by its tools' own ids.
+    fn apply_rules_of_groups(&mut self) {
+        let groups: Vec<_> = self.apps_with_named_groups().flat_map(|app| self.groups_of(app).to_vec()).collect();
+        for grouped in groups {
+            for member in &grouped.group.members {
+                let permission = &mut self.rules[member.tool].permission;
+                if self.config.policy.deny.matches(&grouped.id) {
+                    *permission = Permission::Denied;
+                } else if self.config.policy.ask.matches(&grouped.id) && *permission != Permission::Denied {
+                    *permission = Permission::Confirmed;
+                }
+                self.named_groups.entry(member.tool).or_default().push(grouped.clone());
+            }
+        }
+    }
+
+    /// Grouping takes time, so it is done now only where the config has groups, or a pattern that fits no real tool.
+    fn apps_with_named_groups(&self) -> impl Iterator<Item = usize> {
+        let Config { policy, tools, plans, apps, .. } = &*self.config;
+        let lists = [&policy.deny, &policy.ask, &tools.core].into_iter().chain(plans.values().map(|plan| &plan.deny));
+        let patterns: Vec<_> = lists.flat_map(Patterns::each).collect();
+        let has_named_groups = move |app: &App| {
+            let fits_no_tool =
+                |pattern: &Patterns| !app.tools.iter().any(|&tool| pattern.matches_tool(self.catalog.tool(tool)));
+            apps.get(&app.name).is_some_and(|settings| !settings.tools.is_empty())
+                || patterns.iter().any(|(text, pattern)| may_be_of_app(text, &app.name) && fits_no_tool(pattern))
+        };
+        self.catalog.apps().iter().enumerate().filter(move |(_, app)| has_named_groups(app)).map(|(number, _)| number)
+    }
+
+    /// The groups of a tool that the config may speak of.
+    pub(crate) fn named_groups(&self, tool: ToolIndex) -> &[Arc<Grouped>] {
+        (!self.named_groups.is_empty()).then(|| self.named_groups.get(&tool)).flatten().map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it is a core tool, or a member of a core group.
+    pub(crate) fn is_behind_core(&self, tool: ToolIndex) -> bool {
+        self.rules[tool].is_core || self.named_groups(tool).iter().any(|grouped| grouped.is_core)
+    }
+
+    /// By the tool's own ids, or by that of a group that it is in.
+    pub fn matches(&self, patterns: &Patterns, tool: ToolIndex) -> bool {
+        !patterns.is_empty()
+            && (patterns.matches_tool(self.catalog.tool(tool))
+                || self.named_groups(tool).iter().any(|grouped| patterns.matches(&grouped.id)))
     }
 
     pub(crate) fn sight(&self, user: &Option<Arc<User>>) -> Arc<Sight> {
@@ -80,6 +161,19 @@ impl Snapshot {
     /// Skills are in the catalog as the tools of one app, so that search and policy treat them like any other.
     pub(crate) fn skills_app(&self) -> Option<usize> {
         self.skills_app
+    }
+
+    /// `None` unless the tool is a compound.
+    pub(crate) fn calls_of(&self, tool: ToolIndex) -> Option<&[Option<ToolIndex>]> {
+        (!self.compounds.is_empty()).then(|| self.compounds.get(&tool).map(Vec::as_slice))?
+    }
+
+    /// The tools of each of the config's intent rules.
+    pub(crate) fn intent_tools(&self) -> &[Vec<ToolIndex>] {
+        let matching = |intent: &Intent| {
+            (0..self.catalog.len()).filter(|&tool| intent.tools.matches_tool(self.catalog.tool(tool))).collect()
+        };
+        self.intent_tools.get_or_init(|| self.config.intents.iter().map(matching).collect())
     }
 
     pub(crate) fn skill(&self, tool: ToolIndex) -> Option<&toolcrib_sources::skills::Skill> {

@@ -36,6 +36,8 @@ pub(crate) enum Kind {
     /// An app, by its name, whose tools a harness runs itself.
     Registered(String, Arc<Registration>),
     Skills(Arc<Vec<Skill>>),
+    /// Those in the config.
+    Compounds,
 }
 
 pub(crate) const SKILLS_APP: &str = "skill";
@@ -110,6 +112,7 @@ impl Source {
             Kind::Functions(functions) => functions.app.clone(),
             Kind::Registered(app, _) => app.clone(),
             Kind::Skills(_) => "skills".into(),
+            Kind::Compounds => "compounds".into(),
         }
     }
 

@@ -7,6 +7,7 @@ use toolcrib_config::{Config, Connect, Plan};
 use toolcrib_search::Scope;
 use toolcrib_store::User;
 
+use crate::call::compound::COMPOUND_APP;
 use crate::offers::Offers;
 use crate::surface::{Budget, Surface};
 use crate::{Caller, Permission, Snapshot, Source, policy};
@@ -66,23 +67,32 @@ impl Sight {
         let plan = user.as_ref().and_then(|user| plan_of(config, user)?);
         let (mut scope, mut beyond, mut connectable) = (Vec::new(), Vec::new(), Vec::new());
         for (number, app) in catalog.apps().iter().enumerate() {
-            let standing = if Some(number) == snapshot.skills_app() {
+            let standing = if Some(number) == snapshot.skills_app()
+                || (app.name == COMPOUND_APP && !config.compounds.is_empty())
+            {
                 Standing::Open
             } else {
                 standing(config, user.as_deref(), &app.name)
             };
             let is_allowed = |&&tool: &&ToolIndex| {
                 snapshot.rule(tool).permission != Permission::Denied
-                    && plan.is_none_or(|plan| plan.deny.is_empty() || !plan.deny.matches_tool(catalog.tool(tool)))
+                    && plan.is_none_or(|plan| !snapshot.matches(&plan.deny, tool))
             };
             let before = beyond.len();
             for &tool in app.tools.iter().take_while(|_| standing != Standing::OutsidePlan).filter(is_allowed) {
                 let is_open =
-                    standing == Standing::Open || (standing == Standing::Unlisted && snapshot.rule(tool).is_core);
+                    standing == Standing::Open || (standing == Standing::Unlisted && snapshot.is_behind_core(tool));
                 if is_open { scope.push(tool) } else { beyond.push(tool) }
             }
             connectable.extend((beyond.len() > before).then_some(number));
         }
+        // A compound is offered only to those who may make all of its calls.
+        let usable = Scope::new(catalog.len(), scope.iter().copied());
+        scope.retain(|&tool| {
+            snapshot
+                .calls_of(tool)
+                .is_none_or(|calls| calls.iter().all(|call| call.is_some_and(|call| usable.contains(call))))
+        });
         let reach = Scope::new(catalog.len(), scope.iter().copied().chain(beyond));
         Self {
             user,
@@ -158,6 +168,14 @@ impl View {
             .sources
             .iter()
             .filter(|source| source.server().is_some() && source.listing().is_none() && self.shows(&source.name(), ""))
+    }
+
+    /// The selector of this caller's plan, with its name.
+    pub(crate) fn selector(&self) -> Option<(&String, &toolcrib_config::Selector)> {
+        let config = &self.snapshot.config;
+        config.selector_for(
+            self.sight.user.as_ref().and_then(|user| user.plan.as_deref().or(config.default_plan.as_deref())),
+        )
     }
 
     pub(crate) fn surface(&self, budget: Budget) -> &Surface {

@@ -19,6 +19,21 @@ impl ToolResult {
         Self(Self::text(text).0.with("isError", &true))
     }
 
+    /// Several results as one, each under its heading with a failure marked. It is an error only if all of them are.
+    pub fn joined(sections: impl Iterator<Item = (String, Self)>) -> Self {
+        let (mut blocks, mut is_error) = (Vec::new(), true);
+        for (heading, result) in sections {
+            is_error &= result.is_error();
+            blocks.push(Self::text_block(&format!("[{heading}{}]", if result.is_error() { " FAILED" } else { "" })));
+            let own = result.blocks();
+            // Beside an image, structured content is usually that image again.
+            let structured =
+                result.unsaid_structured().filter(|_| own.iter().all(|block| Self::text_of(block).is_some()));
+            blocks.extend(own.into_iter().chain(structured.map(Self::text_block)));
+        }
+        Self(Object::new().with("content", &blocks).with("isError", &is_error))
+    }
+
     pub fn text_block(text: &str) -> Object {
         Object::new().with("type", "text").with("text", text)
     }

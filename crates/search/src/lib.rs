@@ -30,6 +30,7 @@ pub use meaning::{
 pub use rank::{Hit, Parts};
 pub use scope::Scope;
 pub use searcher::{Ranker, Ranking, Request, Searcher, Segment};
+pub use signals::learned::Lessons;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.
 pub const INDEX_FORMAT: u32 = 2;

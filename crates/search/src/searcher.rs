@@ -7,7 +7,7 @@ use toolcrib_catalog::{Catalog, ToolIndex};
 
 use crate::apps::AppNames;
 use crate::signals::exact::ExactNames;
-use crate::{Encoder, Hit, KeywordIndex, Scope, Vectors, rank};
+use crate::{Encoder, Hit, KeywordIndex, Lessons, Scope, Vectors, rank};
 
 /// Longer than any request for a tool. The rest of a pasted document would only cost time.
 const QUERY_BYTES: usize = 4_000;
@@ -33,8 +33,17 @@ pub struct Request<'a> {
     pub apps: &'a [String],
     /// An app that is searched whichever others are named, by its position in [`Catalog::apps`].
     pub always: Option<usize>,
+    /// What this caller's earlier searches led to.
+    pub lessons: Option<&'a Lessons>,
     pub limit: usize,
     pub ranker: Ranker,
+}
+
+impl<'a> Request<'a> {
+    /// Over every app, by keywords alone.
+    pub fn by_keywords(queries: &'a [String], limit: usize) -> Self {
+        Self { queries, apps: &[], always: None, lessons: None, limit, ranker: Ranker::Keyword }
+    }
 }
 
 pub struct Ranking {
@@ -63,6 +72,10 @@ impl Searcher {
     /// A searcher of the same catalog, which keeps what has been worked out from that.
     pub fn with_segments(&self, segments: Vec<Segment>, encoder: Option<Arc<Encoder>>) -> Self {
         Self { catalog: self.catalog.clone(), segments, encoder, names: self.names.clone() }
+    }
+
+    pub fn encoder(&self) -> Option<&Encoder> {
+        self.encoder.as_deref()
     }
 
     pub fn catalog(&self) -> &Arc<Catalog> {
@@ -96,7 +109,14 @@ impl Searcher {
             .filter(|query| !query.is_empty())
             .collect();
         let queries: Vec<&str> = queries.iter().map(AsRef::as_ref).collect();
-        let job = rank::Job { searcher: self, scope, preferred_apps, context: &context, limit: request.limit };
+        let job = rank::Job {
+            searcher: self,
+            scope,
+            preferred_apps,
+            context: &context,
+            lessons: request.lessons,
+            limit: request.limit,
+        };
         let (hits, ranker) = job.run(&queries, request.ranker);
         Ranking { hits, ranker, unknown_apps }
     }
@@ -110,6 +130,13 @@ impl Searcher {
     /// The apps whose name stands in a text, as positions in [`Catalog::apps`].
     pub fn mentioned_apps(&self, text: &str) -> Vec<usize> {
         self.names().1.mentioned(&clip(text, QUERY_BYTES))
+    }
+
+    pub(crate) fn rarity(&self, term: crate::words::Term) -> f32 {
+        crate::keyword::rarity(
+            self.segments.iter().map(|segment| segment.keywords.frequency(term)).sum(),
+            self.catalog.len(),
+        )
     }
 
     fn tools_of(&self, apps: &[usize], scope: &Scope) -> impl Iterator<Item = ToolIndex> {

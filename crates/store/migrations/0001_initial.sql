@@ -71,3 +71,28 @@ CREATE TABLE registered_apps (
     registration TEXT NOT NULL,
     PRIMARY KEY (owner, config, app)
 );
+
+-- A search, and what came of it. Arguments and results are never recorded.
+CREATE TABLE searches (
+    owner TEXT NOT NULL,
+    searched_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    record TEXT NOT NULL,
+    -- Set where the search led to a successful call.
+    tool TEXT,
+    -- The request's vector, and the fingerprint of the encoder that made it.
+    vector BLOB,
+    encoder BIGINT
+);
+CREATE INDEX searches_by_owner ON searches (owner, searched_at);
+CREATE INDEX searches_by_expiry ON searches (expires_at);
+
+-- `day` counts days since the Unix epoch, in UTC.
+CREATE TABLE tool_uses (
+    owner TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    uses BIGINT NOT NULL,
+    PRIMARY KEY (owner, tool, day)
+);

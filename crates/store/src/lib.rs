@@ -8,6 +8,7 @@ mod open;
 mod owner;
 mod results;
 mod sessions;
+mod usage;
 mod users;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub use owner::Owner;
 pub use results::StoredResult;
 use sqlx::SqlitePool;
 use tokio::sync::OnceCell;
+pub use usage::{SearchOutcome, SearchRecord};
 pub use users::User;
 
 /// Opened on first use, so that a command that needs no record touches no file.
@@ -55,10 +57,15 @@ impl Store {
         self.pool().await.map(drop)
     }
 
-    /// Deletes expired results and sessions. Does nothing where the store has not been opened.
+    /// Deletes every record that has expired. Does nothing where the store has not been opened.
     pub async fn drop_expired(&self) -> Result<()> {
         let Some(pool) = self.pool.get() else { return Ok(()) };
-        for delete in ["DELETE FROM results WHERE expires_at < $1", "DELETE FROM sessions WHERE expires_at < $1"] {
+        for delete in [
+            "DELETE FROM results WHERE expires_at < $1",
+            "DELETE FROM sessions WHERE expires_at < $1",
+            "DELETE FROM searches WHERE expires_at < $1",
+            "DELETE FROM tool_uses WHERE expires_at < $1",
+        ] {
             sqlx::query(delete).bind(now()).execute(pool).await.map_err(|error| self.explain(error))?;
         }
         Ok(())

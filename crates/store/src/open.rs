@@ -26,6 +26,8 @@ impl Store {
             .filename(&self.path)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Normal)
+            // So that what is erased or has expired is really gone from the file.
+            .pragma("secure_delete", "on")
             .busy_timeout(Duration::from_secs(15));
         let pool = SqlitePoolOptions::new().max_connections(4).test_before_acquire(false).connect_with(options);
         let pool = pool.await.map_err(|error| self.explain(error))?;

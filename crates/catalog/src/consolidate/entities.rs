@@ -18,7 +18,7 @@ pub(super) fn find(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
         entities.entry(reading.entity.clone()).or_default().push((tool, reading));
     }
     join(&mut entities, owner_of_attribute);
-    join(&mut entities, fuller_name);
+    join(&mut entities, other_name);
     entities
         .into_iter()
         .filter(|(_, members)| members.len() > 1)
@@ -34,7 +34,9 @@ fn join(entities: &mut Entities, target: fn(&Entities, &Entity) -> Option<Entity
         // One step only: a chain of likenesses ends far from where it began.
         if moves.iter().all(|(other, _)| other != to) {
             let mut members = entities.remove(from).unwrap_or_default();
-            let left_over = from.iter().filter(|word| !to.contains(word));
+            // The action keeps the words that set its own entity apart, or else that entity's noun.
+            let is_within = from.iter().all(|word| to.contains(word));
+            let left_over = from.iter().filter(|&word| !to.contains(word) || (is_within && from.last() == Some(word)));
             members.iter_mut().for_each(|(_, reading)| drop(reading.action.splice(1..1, left_over.clone().cloned())));
             entities.entry(to.clone()).or_default().extend(members);
         }
@@ -49,13 +51,18 @@ fn owner_of_attribute(entities: &Entities, entity: &Entity) -> Option<Entity> {
     (is_attribute(last) && is_part && entities.contains_key(owner)).then(|| owner.to_vec())
 }
 
-/// `meta campaign` is `meta ad campaign`, if that is the app's only other kind of campaign and no verb has both.
-fn fuller_name(entities: &Entities, entity: &Entity) -> Option<Entity> {
+/// `meta campaign` is `meta ad campaign`, if those are the app's only kinds of campaign and no verb has both. The name
+/// that more tools use is kept.
+fn other_name(entities: &Entities, entity: &Entity) -> Option<Entity> {
     let mut same_head = entities.iter().filter(|(other, _)| *other != entity && other.last() == entity.last());
-    let (fuller, theirs) = same_head.next().filter(|_| same_head.next().is_none())?;
-    let share_a_verb = entities[entity].iter().any(|(_, own)| theirs.iter().any(|(_, other)| own.verb == other.verb));
-    (fuller.len() > entity.len() && entity.iter().all(|word| fuller.contains(word)) && !share_a_verb)
-        .then(|| fuller.clone())
+    let (other, theirs) = same_head.next().filter(|_| same_head.next().is_none())?;
+    let own = &entities[entity];
+    let share_a_verb = own.iter().any(|(_, own)| theirs.iter().any(|(_, their)| own.verb == their.verb));
+    let is_within = |a: &Entity, b: &Entity| a.len() < b.len() && a.iter().all(|word| b.contains(word));
+    let is_same = (is_within(entity, other) || is_within(other, entity)) && !share_a_verb;
+    // The likeness is a guess, and a wrong one must not pass off a write as that of another entity.
+    let is_same = is_same && own.iter().all(|(_, reading)| is_read_verb(&reading.verb));
+    (is_same && (own.len(), entity.len()) < (theirs.len(), other.len())).then(|| other.clone())
 }
 
 /// One tool for the entity. If that is too large, its reads and its writes go apart, each in as few tools as fit.

@@ -86,7 +86,9 @@ pub(super) fn find(catalog: &Catalog, tools: &[ToolIndex]) -> (Vec<Group>, Vec<T
             .filter(|part| !part.is_empty())
             .collect::<Vec<_>>()
             .join("_");
-        selectors.extend(tails_vary.then(|| "resource".to_owned()));
+        let tail_selector =
+            ["resource", "resource_kind"].into_iter().find(|name| selectors.iter().all(|taken| taken != name));
+        selectors.extend(tail_selector.filter(|_| tails_vary).map(str::to_owned));
         let values =
             |pattern: &Pattern| pattern.values.iter().chain(tails_vary.then_some(&pattern.tail)).cloned().collect();
         let members: Vec<_> =

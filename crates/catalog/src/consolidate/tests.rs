@@ -32,7 +32,15 @@ fn siblings_become_one_tool_and_a_neighbouring_entity_stays_apart() {
                  create_meta_ad_set get_meta_ad_sets create_meta_ad";
     assert_eq!(
         outline("meta", named(names)),
-        ["manage_meta_ad_campaign: get list create update_status", "manage_meta_ad_set: list create"]
+        ["manage_meta_ad_campaign: get_campaign list create update_status", "manage_meta_ad_set: list create"]
+    );
+}
+
+#[test]
+fn a_write_is_never_filed_under_an_entity_that_only_resembles_its_own() {
+    assert_eq!(
+        outline("shop", named("list_draft_orders create_draft_order delete_order")),
+        ["manage_draft_order: list create"]
     );
 }
 

@@ -13,7 +13,7 @@ pub use plain::plain;
 pub use portable::portable;
 pub use renames::Renames;
 pub(crate) use repair::{can_describe_object, nests_deeper_than, repair};
-pub use signature::{Detail, signature, without_noise};
+pub use signature::{Detail, signature, trimmed, without_noise};
 pub use validate::{Validator, compiles};
 
 const COMPOSITIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];

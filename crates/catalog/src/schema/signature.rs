@@ -51,6 +51,27 @@ pub fn without_noise(schema: &Value) -> Value {
     lean
 }
 
+/// The schema with its descriptions cut short and, while it is over `max_bytes`, its largest optional fields left out.
+pub fn trimmed(mut schema: Value, max_bytes: usize) -> Value {
+    visit_schemas(&mut schema, &mut |keywords| {
+        if let Some(Value::String(note)) =
+            keywords.get_mut("description").filter(|note| note.as_str().is_some_and(|note| note.len() > 160))
+        {
+            *note = one_line(note, 160);
+        }
+    });
+    let mut sizes: Vec<_> =
+        properties(&schema).map(|(name, field)| (name.len() + field.to_string().len(), name.clone())).collect();
+    let mut total: usize = sizes.iter().map(|(size, _)| size).sum();
+    sizes.retain(|(_, name)| required_names(&schema).all(|required| required != name));
+    sizes.sort_unstable();
+    while let Some((size, name)) = sizes.pop().filter(|_| total > max_bytes) {
+        schema["properties"].as_object_mut().into_iter().for_each(|fields| drop(fields.shift_remove(&name)));
+        total -= size;
+    }
+    schema
+}
+
 struct Writer<'a> {
     root: &'a Value,
     detail: Detail,

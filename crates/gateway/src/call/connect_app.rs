@@ -5,7 +5,7 @@ use serde_json::Value;
 use toolcrib_catalog::text::one_line;
 use toolcrib_config::Connect;
 use toolcrib_mcp::ToolResult;
-use toolcrib_search::{Ranker, Request};
+use toolcrib_search::Request;
 
 use super::arguments;
 use super::refusal::Refusal;
@@ -60,7 +60,7 @@ impl View {
     }
 
     /// What a search should add: that an app it names is unknown, or that the app it needs is not connected.
-    pub(super) fn notes_on_connecting(&self, caller: &Caller, query: &Query, unknown_apps: &[String]) -> Vec<String> {
+    pub(crate) fn notes_on_connecting(&self, caller: &Caller, query: &Query, unknown_apps: &[String]) -> Vec<String> {
         let note = |name: &String| match self.connectable_named(name) {
             Some(app) => self.how_to_connect(caller, app),
             None => format!("No connected app is called \"{}\".", one_line(name, 60)),
@@ -68,8 +68,7 @@ impl View {
         let mut notes: Vec<_> = unknown_apps.iter().map(note).collect();
         if query.apps.is_empty() && !self.connectable_apps().is_empty() {
             // By keywords, which cost a tenth of a second pass of the encoder.
-            let request =
-                Request { queries: &query.queries, apps: &[], always: None, limit: 1, ranker: Ranker::Keyword };
+            let request = Request::by_keywords(&query.queries, 1);
             let best = self.snapshot.searcher.search(&request, self.reach()).hits.first().map(|hit| hit.tool);
             let app = best.filter(|&tool| !self.scope().contains(tool)).map(|tool| self.snapshot.catalog.app_of(tool));
             notes.extend(app.map(|app| format!("Another app may fit better: {}", self.how_to_connect(caller, app))));

@@ -86,6 +86,21 @@ pub(super) fn ranked(found: &Found, caller: &Caller, query: &Query) -> String {
     lines.join("\n")
 }
 
+/// A line for each tool, enough to call it by.
+pub(crate) fn describe_tools(view: &View, tools: &[ToolIndex]) -> String {
+    let describe = |(&index, place): (&ToolIndex, usize)| {
+        let tool = view.tool(index);
+        line(
+            view,
+            place,
+            &Item::Tool(index),
+            &signature(&tool.input_schema(), Detail::CALLABLE[2]),
+            &one_line(&tool.description(), DESCRIPTION_BYTES),
+        )
+    };
+    tools.iter().zip(1..).map(describe).collect::<Vec<_>>().join("\n")
+}
+
 fn line(view: &View, place: usize, item: &Item, parameters: &str, description: &str) -> String {
     if let Item::Tool(tool) = item
         && let Some(skill) = view.snapshot.skill(*tool)

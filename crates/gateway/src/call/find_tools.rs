@@ -11,6 +11,7 @@ use super::find_reply;
 use super::refusal::Refusal;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
+use crate::usage::Searched;
 use crate::{Caller, Gateway, Meaning, Query};
 
 const DEFAULT_LIMIT: usize = 8;
@@ -63,15 +64,28 @@ impl Gateway {
         if !matches!(*self.meaning().borrow(), Meaning::Downloading { .. }) {
             self.await_meaning(PATIENCE).await;
         }
-        let query = Query {
-            queries,
-            apps,
-            limit: limit.map_or(DEFAULT_LIMIT, |limit| limit.0.clamp(1, MAX_LIMIT)),
-            ranker: None,
-        };
+        let limit = limit.map_or(DEFAULT_LIMIT, |limit| limit.0.clamp(1, MAX_LIMIT));
+        let query = Query { apps, lessons: self.lessons(caller).await, ..Query::new(queries, limit) };
         let (gateway, caller) = (self.clone(), caller.clone());
-        Ok(ToolResult::text(
-            &off_thread(move || find_reply::ranked(&gateway.search(&caller, &query), &caller, &query)).await,
-        ))
+        let reply = off_thread(move || {
+            let found = gateway.search(&caller, &query);
+            let reply = find_reply::ranked(&found, &caller, &query);
+            if gateway.upkeep.records(&caller.owner) {
+                let hits = found
+                    .ranking
+                    .hits
+                    .iter()
+                    .map(|hit| (found.view.tool(hit.tool).id().to_owned(), hit.query))
+                    .collect();
+                gateway
+                    .upkeep
+                    .usage
+                    .journal
+                    .lock()
+                    .searched(&caller.owner, Searched { queries: query.queries, apps: query.apps, hits });
+            }
+            reply
+        });
+        Ok(ToolResult::text(&reply.await))
     }
 }

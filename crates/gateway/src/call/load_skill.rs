@@ -9,11 +9,11 @@ use toolcrib_mcp::{Object, ToolResult};
 use toolcrib_sources::skills::Skill;
 
 use super::refusal::Refusal;
-use super::{Harness, Outcome, arguments, find_reply};
+use super::{Harness, Outcome, Route, arguments, find_reply, is_cleared};
 use crate::surface::menu;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
-use crate::{Caller, Gateway, Item, View};
+use crate::{Caller, Gateway, Item, PendingKind, View};
 
 /// An app is loaded whole if its definitions are within this, which leaves them uncut in a result.
 const LOAD_BYTES: usize = 24_000;
@@ -36,6 +36,8 @@ pub(crate) struct Load {
     paragraphs: Vec<String>,
     /// How many more tools the caller would like at most. An app is consolidated to stay within it.
     room: usize,
+    /// The ids that the caller has already, which need no room.
+    offered: Vec<String>,
 }
 
 impl Gateway {
@@ -47,9 +49,15 @@ impl Gateway {
     ) -> Result<Outcome, Refusal> {
         let LoadSkill { name, file } = arguments::parse(MetaTool::LoadSkill, arguments)?;
         let (view, caller) = (self.launched_view(caller).await, caller.clone());
+        let (tool, arguments) = (view.skill_named(&name), toolcrib_mcp::to_json(arguments));
+        if let Some(tool) = tool
+            && !is_cleared(&caller, &view, tool, &arguments, Route::OwnName, harness.as_ref()).await?
+        {
+            return Ok(Outcome::HandedBack { kind: PendingKind::Confirm, view, tool, arguments });
+        }
         off_thread(move || {
             let done = |result| Ok(Outcome::Done(result));
-            let (name, skill) = (name.trim(), view.skill_named(&name));
+            let (name, skill) = (name.trim(), tool.and_then(|tool| view.snapshot.skill(tool)));
             match (skill, file.filter(|file| !file.is_empty())) {
                 (Some(skill), Some(file)) => done(bundled_file(skill, &file)?),
                 (None, Some(_)) => {
@@ -57,7 +65,8 @@ impl Gateway {
                 }
                 _ if name.is_empty() => done(ToolResult::text(&menu::whole(&view))),
                 _ => {
-                    let mut load = Load::new(view.clone(), harness.map_or(usize::MAX, |harness| harness.room));
+                    let mut load = Load::new(view.clone(), harness.as_ref().map_or(usize::MAX, |harness| harness.room));
+                    load.offered = harness.map(|harness| harness.offered).unwrap_or_default();
                     skill.map_or(Ok(()), |skill| load.add_skill(&caller, skill))?;
                     // A skill may have the name of the app that it is about, and then both are meant.
                     let is_also_app = view.apps().any(|app| view.app_name(app) == name);
@@ -73,11 +82,11 @@ impl Gateway {
 }
 
 impl View {
-    fn skill_named(&self, name: &str) -> Option<&Skill> {
+    fn skill_named(&self, name: &str) -> Option<toolcrib_catalog::ToolIndex> {
         let named = |is_it: &dyn Fn(&str) -> bool| self.skills().find(|&skill| is_it(self.tool(skill).name()));
         let skill = named(&|known| known == name.trim())
             .or_else(|| named(&|known| !name.is_empty() && squash(known) == squash(name)));
-        self.snapshot.skill(skill.or_else(|| self.resolve(name))?)
+        skill.or_else(|| self.resolve(name).filter(|&tool| self.snapshot.skill(tool).is_some()))
     }
 }
 
@@ -92,7 +101,7 @@ fn unknown(view: &View, name: &str) -> Refusal {
 
 impl Load {
     pub fn new(view: View, room: usize) -> Self {
-        Self { view, items: Vec::new(), paragraphs: Vec::new(), room }
+        Self { view, items: Vec::new(), paragraphs: Vec::new(), room, offered: Vec::new() }
     }
 
     fn add_skill(&mut self, caller: &Caller, skill: &Skill) -> Result<(), Refusal> {
@@ -166,9 +175,10 @@ impl Load {
             !is_long_tail && items.len() <= config.tools.max_listed && bytes() <= LOAD_BYTES
         };
         let each = items_of(false);
+        let new_ones = each.iter().filter(|item| self.offered.iter().all(|id| id != item.id(&view))).count();
         if each.is_empty() {
             self.paragraphs.push(format!("Every tool of {} is listed already.", view.app_name(app)));
-        } else if fits(&each) && each.len() + self.items.len() <= self.room {
+        } else if fits(&each) && new_ones + self.items.len() <= self.room {
             self.add(each);
         } else {
             match items_of(true) {

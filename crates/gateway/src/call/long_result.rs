@@ -40,17 +40,16 @@ impl Gateway {
         let shown = whole.floor_char_boundary(max_bytes);
         let mut kept =
             if is_structure_alone { vec![ToolResult::text_block(&whole[..shown])] } else { beginning(blocks, shown) };
+        let reader = if config.tools.mode == Mode::Router { "ask" } else { "read_result" };
         let rest = (shown < whole.len()).then(|| {
-            let call = format!(r#"read_result {{"handle": "{handle}", "offset": {shown}}}"#);
+            let call = format!(r#"{reader} {{"handle": "{handle}", "offset": {shown}}}"#);
             format!(
                 r#"Cut: showing {shown} of {} bytes. Continue with {call}, or narrow it with "pointer" or "match"."#,
                 whole.len()
             )
         });
         let structure = (stored.structured.is_some() && !is_structure_alone).then(|| {
-            format!(
-                r#"Its structured content is left out; it is at read_result {{"handle": "{handle}", "pointer": ""}}."#
-            )
+            format!(r#"Its structured content is left out; it is at {reader} {{"handle": "{handle}", "pointer": ""}}."#)
         });
         kept.push(ToolResult::text_block(&format!(
             "[{}]",

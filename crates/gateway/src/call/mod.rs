@@ -4,6 +4,8 @@
 //! bypass policy.
 
 mod arguments;
+mod ask_tool;
+pub(crate) mod compound;
 mod connect_app;
 mod entity;
 mod find_reply;
@@ -12,6 +14,8 @@ mod load_skill;
 mod long_result;
 mod read_result;
 mod refusal;
+
+use std::time::Instant;
 
 use serde_json::json;
 use toolcrib_catalog::text::clip;
@@ -22,6 +26,7 @@ use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
 
 use self::arguments::Arguments;
+pub(crate) use self::find_reply::describe_tools;
 pub(crate) use self::load_skill::Load;
 use self::refusal::Refusal;
 use crate::source::Kind;
@@ -34,15 +39,15 @@ const CONFIRMATION_BYTES: usize = 4_000;
 
 /// How a real tool was reached.
 #[derive(Clone, Copy, PartialEq)]
-enum Route {
+pub(crate) enum Route {
     OwnName,
-    /// Through `call_tool` or an entity tool.
+    /// Through `call_tool`, an entity tool, a compound or `ask`.
     Dispatcher,
     ReadDispatcher,
 }
 
 /// What a harness can do with one call that an MCP client cannot.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 pub(crate) struct Harness {
     pub can_confirm: bool,
     pub confirmed: Option<bool>,
@@ -50,6 +55,8 @@ pub(crate) struct Harness {
     pub is_dry_run: bool,
     /// How many more tools its session has room for.
     pub room: usize,
+    /// The ids of those that it has.
+    pub offered: Vec<String>,
 }
 
 pub(crate) enum Outcome {
@@ -126,6 +133,7 @@ impl Gateway {
             let arguments = Arguments::read(arguments.as_deref())?;
             match meta_tool {
                 Some(MetaTool::FindTools) => Ok(Outcome::Done(self.find_tools(caller, &arguments.value).await?)),
+                Some(MetaTool::Ask) => self.ask_tool(caller, arguments.value, harness).await,
                 Some(MetaTool::LoadSkill) => self.load_skill(caller, &arguments.value, harness).await,
                 Some(MetaTool::ReadResult) => Ok(Outcome::Page(self.read_result(caller, &arguments.value).await?)),
                 Some(MetaTool::ConnectApp) => Ok(Outcome::Done(self.connect_app(caller, &arguments.value).await?)),
@@ -159,33 +167,33 @@ impl Gateway {
         }
         let problems = tool.validator().problems(&arguments.value);
         if !problems.is_empty() {
+            self.note_use(caller, &view, index, false);
             return Err(refusal::invalid_arguments(tool.id(), &problems, &tool.input_schema()));
         }
 
+        if view.snapshot.skill(index).is_some() {
+            return self.load_skill(caller, &json!({"name": tool.name()}), harness).await;
+        }
         let hand_back = |kind, arguments: Arguments| {
             Ok(Outcome::HandedBack { kind, view: view.clone(), tool: index, arguments: arguments.json })
         };
-        let can_confirm = harness.map_or_else(|| caller.client.capabilities().forms, |harness| harness.can_confirm);
-        let needs_confirming = match rule.permission {
-            Permission::Confirmed => true,
-            Permission::ConfirmedBehindDispatcher => route != Route::OwnName && can_confirm,
-            Permission::Allowed | Permission::Denied => false,
-        };
-        match harness.map(|harness| harness.confirmed) {
-            _ if !needs_confirming => {}
-            _ if !can_confirm => return Err(refusal::cannot_confirm(tool)),
-            None => confirm(caller, tool, &arguments.json).await?,
-            Some(None) => return hand_back(PendingKind::Confirm, arguments),
-            Some(Some(false)) => return Err(refusal::declined(tool)),
-            Some(Some(true)) => {}
+        if !is_cleared(caller, &view, index, &arguments.json, route, harness.as_ref()).await? {
+            return hand_back(PendingKind::Confirm, arguments);
         }
 
+        let started = Instant::now();
         let result = match &view.snapshot.source_of(index).kind {
-            Kind::Skills(_) => return self.load_skill(caller, &json!({"name": tool.name()}), harness).await,
-            _ if harness.is_some_and(|harness| harness.is_dry_run) => return hand_back(PendingKind::Run, arguments),
+            _ if harness.as_ref().is_some_and(|harness| harness.is_dry_run) => {
+                return hand_back(PendingKind::Run, arguments);
+            }
             Kind::File(_) | Kind::Registered(..) if harness.is_some() => return hand_back(PendingKind::Run, arguments),
-            Kind::File(_) | Kind::Registered(..) => return Err(refusal::not_runnable(tool)),
-            Kind::Functions(functions) => functions.call(tool.name(), arguments.value, &caller.owner).await,
+            Kind::File(_) | Kind::Registered(..) | Kind::Skills(_) => return Err(refusal::not_runnable(tool)),
+            Kind::Functions(functions) => Ok(functions.call(tool.name(), arguments.value, &caller.owner).await),
+            Kind::Compounds => {
+                let compound =
+                    view.snapshot.config.compounds.get(tool.name()).ok_or_else(|| refusal::not_runnable(tool))?;
+                Ok(self.fan_out(caller, compound, Object::parse(&arguments.json).unwrap_or_default()).await)
+            }
             Kind::Server(server) => {
                 let mut params = params.with("name", tool.name());
                 params.set_raw("arguments", arguments.json);
@@ -206,10 +214,59 @@ impl Gateway {
                 server.upstream.call(&request).await.map(ToolResult).map_err(|failure| match failure {
                     Failure::Rejected(error) if is_for_client(&error) => Refusal::Protocol(error),
                     failure => refusal::failed(tool, &failure, is_read_only),
-                })?
+                })
             }
         };
-        Ok(Outcome::Done(result))
+        self.upkeep.health.note(tool.id(), result.is_ok().then(|| started.elapsed()));
+        self.note_use(caller, &view, index, result.as_ref().is_ok_and(|result| !result.is_error()));
+        result.map(Outcome::Done)
+    }
+
+    pub(crate) fn note_use(&self, caller: &Caller, view: &View, tool: ToolIndex, is_success: bool) {
+        if self.upkeep.records(&caller.owner) {
+            self.upkeep.usage.journal.lock().called(
+                &caller.owner,
+                view.tool(tool),
+                view.snapshot.rule(tool).is_core,
+                is_success,
+            );
+        }
+    }
+
+    /// Runs a real tool as part of another call, with any refusal as its result.
+    pub(crate) async fn run_alone(&self, caller: &Caller, id: &str, arguments: Json, route: Route) -> ToolResult {
+        match self.run_with(caller, id, arguments, route, None).await {
+            Ok(outcome) => outcome.into_result(caller),
+            Err(why) => ToolResult::error(&why),
+        }
+    }
+
+    /// Whether a call would be let through, short of its confirmation. Nothing is run.
+    pub(crate) async fn check_call(&self, caller: &Caller, id: &str, arguments: Json) -> Result<(), String> {
+        let dry_run = Harness { can_confirm: true, confirmed: Some(true), is_dry_run: true, ..Harness::default() };
+        self.run_with(caller, id, arguments, Route::Dispatcher, Some(dry_run)).await.map(drop)
+    }
+
+    async fn run_with(
+        &self,
+        caller: &Caller,
+        id: &str,
+        arguments: Json,
+        route: Route,
+        harness: Option<Harness>,
+    ) -> Result<Outcome, String> {
+        let outcome = async {
+            self.run(
+                caller,
+                id,
+                Call { arguments: Arguments::read(Some(&arguments))?, params: Object::new(), route, harness },
+            )
+            .await
+        };
+        outcome.await.map_err(|refusal| match refusal {
+            Refusal::UnknownTool(text) | Refusal::Explained(text) => text,
+            Refusal::Protocol(error) => error.to_string(),
+        })
     }
 
     /// A server that is about to start may have been updated since its tools were approved, so it is listed first.
@@ -279,6 +336,31 @@ struct Call {
     params: Object,
     route: Route,
     harness: Option<Harness>,
+}
+
+/// Gets the user's word where policy wants it. False where a harness has yet to be asked for it.
+async fn is_cleared(
+    caller: &Caller,
+    view: &View,
+    index: ToolIndex,
+    arguments: &RawJson,
+    route: Route,
+    harness: Option<&Harness>,
+) -> Result<bool, Refusal> {
+    let can_confirm = || harness.map_or_else(|| caller.client.capabilities().forms, |harness| harness.can_confirm);
+    let needs_confirming = match view.snapshot.rule(index).permission {
+        Permission::Confirmed => true,
+        // A session has no client to approve even a tool that is called by its own name.
+        Permission::ConfirmedBehindDispatcher => (route != Route::OwnName || harness.is_some()) && can_confirm(),
+        Permission::Allowed | Permission::Denied => false,
+    };
+    match harness.map(|harness| harness.confirmed) {
+        _ if !needs_confirming => Ok(true),
+        _ if !can_confirm() => Err(refusal::cannot_confirm(view.tool(index))),
+        None => confirm(caller, view.tool(index), arguments).await.map(|()| true),
+        Some(Some(false)) => Err(refusal::declined(view.tool(index))),
+        Some(confirmed) => Ok(confirmed.is_some()),
+    }
 }
 
 async fn confirm(caller: &Caller, tool: Tool<'_>, arguments: &RawJson) -> Result<(), Refusal> {

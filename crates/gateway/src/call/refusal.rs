@@ -5,7 +5,7 @@ use toolcrib_catalog::schema::{Detail, signature, without_noise};
 use toolcrib_catalog::text::{clip, one_line};
 use toolcrib_catalog::{Effect, Tool, may_be_of_app};
 use toolcrib_mcp::RpcError;
-use toolcrib_search::{Ranker, Request};
+use toolcrib_search::Request;
 use toolcrib_sources::Failure;
 
 use crate::{Caller, Status, View};
@@ -34,7 +34,8 @@ pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal 
     {
         return Refusal::Explained(format!("{name} was not run. Server `{}` is unavailable: {why}", source.name()));
     }
-    let request = Request { queries: &[name.to_string()], apps: &[], always: None, limit: 30, ranker: Ranker::Keyword };
+    let queries = [name.to_string()];
+    let request = Request::by_keywords(&queries, 30);
     let mut near: Vec<_> =
         view.snapshot.searcher.search(&request, view.scope()).hits.iter().map(|hit| hit.tool).collect();
     // A typo may share no word with the name that was meant, but its app is usually right.

@@ -103,7 +103,7 @@ impl Repository {
     }
 }
 
-fn matches(bytes: &[u8], sha256: Option<&str>) -> bool {
+pub(super) fn matches(bytes: &[u8], sha256: Option<&str>) -> bool {
     sha256.is_none_or(|expected| hex::encode(Sha256::digest(bytes)) == expected)
 }
 

@@ -52,9 +52,12 @@ pub(super) async fn load(
             query_prefix: settings.query_prefix.clone(),
             tool_prefix: settings.tool_prefix.clone(),
         };
-        // Only the default file, whose checksum is pinned, is the one that the adapter was made for.
-        let is_adapted = name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0] && settings.adapt != Some(false);
+        let (may_adapt, was_checked) =
+            (settings.adapt != Some(false), name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
         off_thread(move || {
+            // The adapter is for one file, wherever that is kept.
+            let is_adapted =
+                may_adapt && (was_checked || super::hub::matches(&files.onnx, Some(DEFAULT_PIN.sha256[0].1)));
             is_adapted.then(|| adapt_to_tools(&mut files.onnx));
             Encoder::load(files).map_err(|error| error.to_string())
         })

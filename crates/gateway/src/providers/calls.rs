@@ -4,6 +4,8 @@ use toolcrib_mcp::{Json, Object};
 
 use super::Provider;
 
+const MAX_CALLS: usize = 128;
+
 pub(crate) struct ModelCall {
     /// The provider's, or for Gemini without one, made from the call's position.
     pub id: String,
@@ -48,6 +50,9 @@ impl Provider {
                 name,
                 arguments,
             };
+            if calls.len() == MAX_CALLS {
+                return Err(format!("there are more than {MAX_CALLS} calls"));
+            }
             if calls.iter().any(|other| other.id == call.id) {
                 return Err(format!("two calls have the id {:.80}", call.id));
             }

@@ -67,17 +67,25 @@ impl Provider {
     /// An MCP definition in this provider's shape, with the renames that undo what was done to its property names.
     /// For Gemini it is one function declaration. The error says why the tool cannot be offered.
     pub fn define(self, tool: &Object) -> Result<(Value, Renames), String> {
-        let name = tool.text("name").unwrap_or_default();
-        if !toolcrib_catalog::is_legal_id(&name) {
+        let description = tool.text("description").or_else(|| tool.text("title")).unwrap_or_default();
+        self.define_parts(
+            &tool.text("name").unwrap_or_default(),
+            &description,
+            &tool.get("inputSchema").unwrap_or_default(),
+        )
+    }
+
+    pub(crate) fn define_parts(
+        self,
+        name: &str,
+        description: &str,
+        schema: &Value,
+    ) -> Result<(Value, Renames), String> {
+        if !toolcrib_catalog::is_legal_id(name) {
             return Err("its name is not one that providers accept".into());
         }
-        let description = tool
-            .text("description")
-            .or_else(|| tool.text("title"))
-            .filter(|text| !text.trim().is_empty())
-            .unwrap_or(name.clone());
-        let description = clip(&description, DESCRIPTION_BYTES);
-        let mut schema = plain(&tool.get("inputSchema").unwrap_or_default());
+        let description = clip(if description.trim().is_empty() { name } else { description }, DESCRIPTION_BYTES);
+        let mut schema = plain(schema);
         let renames = match self {
             Self::Anthropic => Renames::apply(&mut schema, ".-"),
             Self::Gemini => Renames::apply(&mut schema, ""),

@@ -4,6 +4,7 @@
 //! byte, whatever happens to the catalog; whether a call is allowed is always decided afresh.
 
 mod open;
+mod progress;
 mod turn;
 mod types;
 
@@ -38,7 +39,8 @@ struct State {
     system: String,
     tools: Vec<Offered>,
     set_aside: Vec<SetAside>,
-    last_turn: Option<turn::Progress>,
+    /// The last few, oldest first.
+    turns: Vec<progress::Progress>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +53,8 @@ struct Offered {
     is_loaded: bool,
     /// Whether it came after the first request, and so by the session's way of widening.
     is_late: bool,
+    /// Whether the messages that bring a late tool to the model have been handed out.
+    is_announced: bool,
 }
 
 impl State {
@@ -62,7 +66,9 @@ impl State {
     fn offer(&mut self, tool: &Object, is_loaded: bool, is_late: bool) {
         let id = tool.text("name").unwrap_or_default();
         match self.provider.define(tool) {
-            Ok((definition, renames)) => self.tools.push(Offered { id, definition, renames, is_loaded, is_late }),
+            Ok((definition, renames)) => {
+                self.tools.push(Offered { id, definition, renames, is_loaded, is_late, is_announced: false })
+            }
             Err(reason) if self.set_aside.iter().all(|known| known.tool != id) => {
                 self.set_aside.push(SetAside { tool: id, reason })
             }

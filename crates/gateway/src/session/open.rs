@@ -30,11 +30,12 @@ impl Gateway {
         let caller = self.caller(owner.clone()).await?;
         let view = self.launched_view(&caller).await;
 
+        let usual = self.usual_tools(&caller, &view, Budget::Session).await;
         let gateway = self.clone();
         let state = off_thread(move || {
-            let (system, tools, set_aside, last_turn) =
-                (view.instructions(Budget::Session), Vec::new(), Vec::new(), None);
-            let mut state = State { provider, widening, confirms, dry_run, system, tools, set_aside, last_turn };
+            let (system, tools, set_aside, turns) =
+                (view.instructions(Budget::Session), Vec::new(), Vec::new(), Vec::new());
+            let mut state = State { provider, widening, confirms, dry_run, system, tools, set_aside, turns };
             let listed = &view.surface(Budget::Session).definitions;
             if listed.len() > provider.max_tools() {
                 let limit = provider.max_tools();
@@ -44,9 +45,13 @@ impl Gateway {
                 )));
             }
             listed.iter().for_each(|tool| state.offer(tool, false, false));
-            let room = view.snapshot.config.tools.max_in_session.min(provider.max_tools()).saturating_sub(listed.len());
+            usual.iter().for_each(|item| state.offer(&item.definition(&view), false, false));
+            let room =
+                view.snapshot.config.tools.max_in_session.min(provider.max_tools()).saturating_sub(state.tools.len());
             for item in message.iter().flat_map(|message| gateway.preload(&caller, &view, message, room)) {
-                state.offer(&item.definition(&view), true, false);
+                if !state.offers(item.id(&view)) {
+                    state.offer(&item.definition(&view), true, false);
+                }
             }
             Ok(state)
         })
@@ -63,10 +68,7 @@ impl Gateway {
         if mentioned.is_empty() || view.snapshot.config.tools.mode == Mode::Direct {
             return Vec::new();
         }
-        let found = self.search(
-            caller,
-            &Query { queries: vec![message.into()], apps: Vec::new(), limit: PRELOAD_HITS, ranker: None },
-        );
+        let found = self.search(caller, &Query::new(vec![message.into()], PRELOAD_HITS));
         let hits = found.ranking.hits.iter().filter_map(|hit| view.resolve(found.view.tool(hit.tool).id()));
         let is_wanted = |&tool: &usize| {
             mentioned.contains(&catalog.app_of(tool))

@@ -1,37 +1,17 @@
 //! One round of a session: the model's calls in, and the messages that answer them out.
 
-use serde::{Deserialize, Serialize};
-use toolcrib_mcp::{Object, ToolResult, to_json};
-use xxhash_rust::xxh3::xxh3_128;
+use toolcrib_catalog::long_id;
+use toolcrib_mcp::{Json, Object, ToolResult, to_json};
 
+use super::progress::{Progress, Step};
 use super::{Calls, Finished, Pending, PendingKind, State, Turn};
 use crate::call::{Harness, Load, Outcome};
 use crate::providers::{Answer, ModelCall};
+use crate::surface::meta_tools::MetaTool;
 use crate::{Caller, Error, Gateway, Widening};
 
-const MAX_CALLS: usize = 128;
 /// Loading may take a session this far past its budget. Beyond, tools are described and run through `call_tool`.
 const OVERDRAFT: usize = 2;
-
-/// How far the last set of calls has got, so that sending it again runs nothing twice.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Progress {
-    /// The hash of the calls.
-    calls: String,
-    idempotency_key: Option<String>,
-    /// One for each call.
-    steps: Vec<Step>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-enum Step {
-    New,
-    /// Found only after a crash, which leaves the outcome unknown.
-    Started,
-    Waiting(Pending),
-    /// With the ids of the tools that it added to the session.
-    Done(Object, Vec<String>),
-}
 
 impl Gateway {
     /// Runs a model's tool calls, side by side.
@@ -49,55 +29,42 @@ impl Gateway {
         let (owner, mut state) = self.load_session(id).await?;
         let caller = self.caller(owner.clone()).await?;
         let calls = state.provider.calls(&given.calls).map_err(Error::Invalid)?;
-        if calls.len() > MAX_CALLS || (calls.is_empty() && !given.calls.is_empty()) {
-            let provider = serde_json::json!(state.provider);
+        if calls.is_empty() {
             return Err(Error::Invalid(format!(
-                "`calls` must hold 1 to {MAX_CALLS} tool calls in the shape of {provider}"
+                "`calls` holds no tool call in the shape of {}",
+                serde_json::json!(state.provider)
             )));
         }
-        let mut progress = Progress::resume(state.last_turn.take(), &calls, &given)?;
+        let turn = Progress::find_or_add(&mut state.turns, &calls, &given)?;
 
         let confirmed = |call: &ModelCall| {
             given.confirmations.iter().find(|answer| answer.id == call.id).map(|answer| answer.accepted)
         };
         let mut due = Vec::new();
-        for (place, (call, step)) in calls.iter().zip(&mut progress.steps).enumerate() {
-            let result = match (&*step, given.results.iter().find(|result| result.id == call.id)) {
-                (Step::Waiting(Pending { kind: PendingKind::Run, .. }), Some(own)) if own.is_error => {
-                    ToolResult::error(&own.text)
-                }
-                (Step::Waiting(Pending { kind: PendingKind::Run, .. }), Some(own)) => ToolResult::text(&own.text),
-                (Step::Started, _) => ToolResult::error(
-                    "The outcome of this call is unknown: toolcrib stopped while it ran. Check before trying again.",
-                ),
-                (Step::New | Step::Waiting(Pending { kind: PendingKind::Confirm, .. }), _)
-                    if matches!(step, Step::New) || confirmed(call).is_some() =>
-                {
-                    due.push(place);
-                    *step = Step::Started;
-                    continue;
-                }
-                _ => continue,
+        for (place, (call, step)) in calls.iter().zip(&mut state.turns[turn].steps).enumerate() {
+            let is_due = match &*step {
+                Step::Waiting(pending) => pending.kind == PendingKind::Confirm && confirmed(call).is_some(),
+                other => matches!(other, Step::New),
             };
-            *step = Step::Done(self.bound(&caller, result).await.0, Vec::new());
+            if is_due {
+                due.push(place);
+                *step = Step::Started;
+            } else if let Some(result) = self.result_from_outside(&caller, step, &given) {
+                *step = Step::Done(self.bound(&caller, result).await.0, Vec::new());
+            }
         }
         if !due.is_empty() {
-            state.last_turn = Some(progress);
             self.save_session(id, &owner, &state).await?;
-            progress = state.last_turn.take().ok_or(Error::NoSession)?;
         }
 
-        let outcomes = futures::future::join_all(
-            due.iter().map(|&place| self.run_one(&caller, &state, &calls[place], confirmed(&calls[place]))),
-        )
-        .await;
-        for (place, outcome) in due.into_iter().zip(outcomes) {
-            progress.steps[place] = match outcome {
+        let running = due.iter().map(|&place| self.run_one(&caller, &state, &calls[place], confirmed(&calls[place])));
+        for (outcome, &place) in futures::future::join_all(running).await.into_iter().zip(&due) {
+            state.turns[turn].steps[place] = match outcome {
                 Outcome::Done(result) => Step::Done(self.bound(&caller, result).await.0, Vec::new()),
                 Outcome::Page(page) => Step::Done(page.0, Vec::new()),
                 Outcome::Loaded(load) => {
-                    let (result, added) = state.widen(&load);
-                    Step::Done(self.bound(&caller, result).await.0, added)
+                    let (result, announced) = state.widen(&load, turn);
+                    Step::Done(self.bound(&caller, result).await.0, announced)
                 }
                 Outcome::HandedBack { kind, view, tool, arguments } => {
                     let (app, name) = (view.tool(tool).app().into(), view.tool(tool).name().into());
@@ -105,21 +72,32 @@ impl Gateway {
                 }
             };
         }
-        let turn = state.report(&calls, &progress.steps);
-        state.last_turn = Some(progress);
+        let report = state.report(&calls, turn);
         // The calls have run, so their results go back even if they could not be recorded.
         self.save_session(id, &owner, &state).await.unwrap_or_else(|error| tracing::warn!("{error}"));
-        Ok(turn)
+        Ok(report)
+    }
+
+    /// The harness's result for a call that it was handed, or what there is to say of one that a crash cut short.
+    fn result_from_outside(&self, caller: &Caller, step: &Step, given: &Calls) -> Option<ToolResult> {
+        match step {
+            Step::Started => Some(ToolResult::error(
+                "The outcome of this call is unknown: toolcrib stopped while it ran. Check before trying again.",
+            )),
+            Step::Waiting(Pending { id, kind: PendingKind::Run, app, name, .. }) => {
+                let (own, view) = (given.results.iter().find(|result| result.id == *id)?, self.view(caller));
+                view.resolve(&long_id(app, name)).inspect(|&tool| self.note_use(caller, &view, tool, !own.is_error));
+                Some(if own.is_error { ToolResult::error(&own.text) } else { ToolResult::text(&own.text) })
+            }
+            _ => None,
+        }
     }
 
     async fn run_one(&self, caller: &Caller, state: &State, call: &ModelCall, confirmed: Option<bool>) -> Outcome {
-        let offered = state.tools.iter().find(|tool| tool.id == call.name);
-        let arguments = call
-            .arguments
-            .as_ref()
-            .map(|given| offered.map_or_else(|| given.clone(), |tool| tool.renames.restore(given)));
         let room = self.snapshot().config.tools.max_in_session.saturating_sub(state.tools.len());
-        let harness = Harness { can_confirm: state.confirms, confirmed, is_dry_run: state.dry_run, room };
+        let offered = state.tools.iter().map(|tool| tool.id.clone()).collect();
+        let harness = Harness { can_confirm: state.confirms, confirmed, is_dry_run: state.dry_run, room, offered };
+        let arguments = call.arguments.as_ref().map(|given| state.under_real_names(&call.name, given));
         let params = Object::new().with("name", &call.name).with("arguments", &arguments);
         self.dispatch(caller, params, Some(harness)).await.unwrap_or_else(|error| {
             let data = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
@@ -128,95 +106,78 @@ impl Gateway {
     }
 }
 
-impl Progress {
-    /// The last turn, if these are its calls again and it is unfinished or has the same key. Otherwise a new one.
-    fn resume(last: Option<Self>, calls: &[ModelCall], given: &Calls) -> Result<Self, Error> {
-        let essence: Vec<_> = calls
-            .iter()
-            .map(|call| {
-                (
-                    &call.id,
-                    &call.name,
-                    call.arguments.as_ref().and_then(|json| serde_json::from_str::<serde_json::Value>(json.get()).ok()),
-                )
-            })
-            .collect();
-        let hash = format!("{:032x}", xxh3_128(to_json(&essence).get().as_bytes()));
-        let has_answers = !given.results.is_empty() || !given.confirmations.is_empty();
-        let is_again = |last: &Self| {
-            let is_unfinished = last.steps.iter().any(|step| !matches!(step, Step::Done(..)));
-            last.calls == hash
-                && (is_unfinished
-                    || has_answers
-                    || (given.idempotency_key.is_some() && last.idempotency_key == given.idempotency_key))
-        };
-        let fresh = || Self {
-            calls: hash.clone(),
-            idempotency_key: given.idempotency_key.clone(),
-            steps: vec![Step::New; calls.len()],
-        };
-        let progress = last.filter(is_again).unwrap_or_else(fresh);
-
-        let answered = given.results.iter().map(|result| (&result.id, PendingKind::Run));
-        for (id, kind) in answered.chain(given.confirmations.iter().map(|answer| (&answer.id, PendingKind::Confirm))) {
-            let step = calls.iter().position(|call| call.id == *id).map(|place| &progress.steps[place]);
-            let is_early = |pending: &Pending| pending.kind == PendingKind::Confirm && kind == PendingKind::Run;
-            if step.is_none_or(|step| {
-                matches!(step, Step::New) || matches!(step, Step::Waiting(pending) if is_early(pending))
-            }) {
-                return Err(Error::Invalid(format!(
-                    "the call {id:.80} is not waiting for that answer; send the same `calls` that it was pending in"
-                )));
-            }
-        }
-        Ok(progress)
-    }
-}
-
 impl State {
-    /// Offers what was loaded, if there is room. Returns the reply to the model, and the ids that are new.
-    fn widen(&mut self, load: &Load) -> (ToolResult, Vec<String>) {
+    /// Undoes the renaming of properties, also for a listed tool that the model calls through a dispatcher.
+    fn under_real_names(&self, tool: &str, arguments: &Json) -> Json {
+        let restore = |id: &str, given: &toolcrib_mcp::RawJson| {
+            Some(self.tools.iter().find(|tool| tool.id == id)?.renames.restore(given))
+        };
+        let through_dispatcher = || {
+            let fields = Object::parse(arguments)?;
+            let restored = restore(&fields.text("name")?, fields.raw("arguments")?)?;
+            Some(to_json(&fields.with("arguments", &restored)))
+        };
+        let is_dispatcher = matches!(MetaTool::named(tool), Some(MetaTool::CallTool | MetaTool::CallReadTool));
+        if is_dispatcher { through_dispatcher() } else { restore(tool, arguments) }.unwrap_or_else(|| arguments.clone())
+    }
+
+    /// Offers what was loaded, if there is room. Returns the reply to the model, and the ids that it is to announce.
+    fn widen(&mut self, load: &Load, turn: usize) -> (ToolResult, Vec<String>) {
         let view = &load.view;
         let limit = (OVERDRAFT * view.snapshot.config.tools.max_in_session).min(self.provider.max_tools());
-        let new: Vec<_> = load.items.iter().filter(|item| !self.offers(item.id(view))).collect();
-        let before = self.tools.len();
-        if self.widening != Widening::Dispatch && before + new.len() <= limit {
-            new.iter().for_each(|item| self.offer(&item.definition(view), true, true));
+        let definitions: Vec<_> = load.items.iter().map(|item| item.definition(view)).collect();
+        let new: Vec<_> =
+            definitions.iter().filter(|tool| !self.offers(&tool.text("name").unwrap_or_default())).collect();
+        if self.widening != Widening::Dispatch && self.tools.len() + new.len() <= limit {
+            new.iter().for_each(|tool| self.offer(tool, true, true));
         }
-        let ids: Vec<_> = self.tools.iter().map(|tool| tool.id.clone()).collect();
-        (load.result(&ids), ids[before..].to_vec())
+        // What was shown cannot be edited, so a tool that has changed since is described anew in the reply.
+        let shown: Vec<_> = definitions
+            .iter()
+            .filter_map(|tool| self.provider.define(tool).ok())
+            .map(|(definition, _)| definition)
+            .collect();
+        let current: Vec<_> = self.tools.iter().filter(|tool| shown.contains(&tool.definition)).collect();
+        let is_in_this_turn = |id: &String| {
+            self.turns[turn].steps.iter().any(|step| matches!(step, Step::Done(_, ids) if ids.contains(id)))
+        };
+        let unannounced =
+            current.iter().filter(|tool| tool.is_late && !tool.is_announced && !is_in_this_turn(&tool.id));
+        let announced = unannounced.map(|tool| tool.id.clone()).collect();
+        (load.result(&current.iter().map(|tool| tool.id.clone()).collect::<Vec<_>>()), announced)
     }
 
-    fn report(&self, calls: &[ModelCall], steps: &[Step]) -> Turn {
+    fn report(&mut self, calls: &[ModelCall], turn: usize) -> Turn {
         let (mut pending, mut done) = (Vec::new(), Vec::new());
-        for (call, step) in calls.iter().zip(steps) {
+        for (call, step) in calls.iter().zip(&self.turns[turn].steps) {
             match step {
                 Step::Waiting(waiting) => pending.push(waiting.clone()),
-                Step::Done(result, added) => done.push((call, ToolResult(result.clone()), added)),
+                Step::Done(result, announced) => done.push((call, ToolResult(result.clone()), announced)),
                 Step::New | Step::Started => {}
             }
         }
         let mut messages = Vec::new();
         if pending.is_empty() {
-            let late = |added: &[String]| {
-                self.tools.iter().filter(|tool| tool.is_late && added.contains(&tool.id)).collect::<Vec<_>>()
+            self.tools
+                .iter_mut()
+                .for_each(|tool| tool.is_announced |= done.iter().any(|(.., ids)| ids.contains(&tool.id)));
+            let late = |ids: &[String]| {
+                self.tools.iter().filter(|tool| tool.is_late && ids.contains(&tool.id)).collect::<Vec<_>>()
             };
-            let references = |added| {
-                late(added)
+            let references = |ids| {
+                late(ids)
                     .into_iter()
                     .filter(|_| self.widening == Widening::Reference)
                     .map(|tool| tool.id.as_str())
                     .collect()
             };
-            messages = self.provider.messages(
-                &done
-                    .iter()
-                    .map(|(call, result, added)| Answer { call, result, references: references(added) })
-                    .collect::<Vec<_>>(),
-            );
-            messages.extend(self.widening.message(
-                done.iter().flat_map(|(.., added)| late(added)).map(|tool| tool.definition.clone()).collect(),
-            ));
+            let answers: Vec<_> =
+                done.iter().map(|(call, result, ids)| Answer { call, result, references: references(ids) }).collect();
+            messages = self.provider.messages(&answers);
+            messages
+                .extend(self.widening.message(
+                    done.iter().flat_map(|(.., ids)| late(ids)).map(|tool| tool.definition.clone()).collect(),
+                ));
         }
         let results =
             done.into_iter().map(|(call, result, _)| Finished { id: call.id.clone(), result: result.0 }).collect();

@@ -86,7 +86,8 @@ pub struct Calls {
     /// For calls that were pending with the kind `confirm`.
     #[serde(default)]
     pub confirmations: Vec<Confirmation>,
-    /// Sending the last turn again with the same key gives the same answer, and runs nothing twice.
+    /// A recent turn that is sent again runs nothing twice. It is known by its calls' ids or, where the model gives
+    /// none that are unique, by this key.
     pub idempotency_key: Option<String>,
 }
 

@@ -84,6 +84,33 @@ pub(crate) fn skills(view: &View, max_bytes: usize) -> String {
     }
 }
 
+/// What there is, in a page or so: the largest apps, each with what it is for or a few of its tools.
+pub(crate) fn overview(view: &View) -> String {
+    const APPS_SHOWN: usize = 40;
+    let apps: Vec<_> = entries(view).into_iter().filter_map(|(name, app)| Some((name, app?))).collect();
+    let line = |(name, app): &(String, usize)| {
+        let examples =
+            view.tools_of_app(*app).take(4).map(|tool| view.tool(tool).name()).collect::<Vec<_>>().join(", ");
+        let about = Some(view.snapshot.catalog.apps()[*app].description.as_str()).filter(|about| !about.is_empty());
+        format!("\n{name} ({} tools): {}", view.tools_of_app(*app).count(), one_line(about.unwrap_or(&examples), 100))
+    };
+    let rest = apps
+        .len()
+        .checked_sub(APPS_SHOWN)
+        .filter(|rest| *rest > 0)
+        .map(|rest| format!("\nand {rest} more apps."))
+        .unwrap_or_default();
+    let tools: usize = apps.iter().map(|(_, app)| view.tools_of_app(*app).count()).sum();
+    format!(
+        "{tools} tools in {} apps:{}{rest}\n{}",
+        apps.len(),
+        apps.iter().take(APPS_SHOWN).map(line).collect::<String>(),
+        connectable(view, 600)
+    )
+    .trim_end()
+    .to_owned()
+}
+
 /// Everything, however long.
 pub(crate) fn whole(view: &View) -> String {
     let line = |app: usize| {

@@ -1,6 +1,8 @@
 //! The tools that toolcrib itself offers. Their descriptions are prompts: each word is paid for on every turn.
 
 use serde_json::{Value, json};
+use toolcrib_catalog::Effect;
+use toolcrib_config::Mode;
 use toolcrib_mcp::Object;
 
 use super::menu;
@@ -27,6 +29,10 @@ you will use several of its tools. What is loaded can be called at once. With no
 
 ";
 
+const ASK: &str = "\
+Ask in plain words, with every name and value that matters. The right tool is picked and run, and its result returned. \
+A call that would change something is returned for you to run instead.";
+
 // With the apps' menu, these keep all the menus within 1,200 tokens.
 const SKILLS_BYTES: usize = 1_500;
 const CONNECTABLE_BYTES: usize = 300;
@@ -44,15 +50,32 @@ pub(crate) enum MetaTool {
     LoadSkill,
     ReadResult,
     ConnectApp,
+    Ask,
 }
 
 impl MetaTool {
-    const ALL: [Self; 6] =
-        [Self::FindTools, Self::CallTool, Self::CallReadTool, Self::LoadSkill, Self::ReadResult, Self::ConnectApp];
+    const ALL: [Self; 7] = [
+        Self::FindTools,
+        Self::CallTool,
+        Self::CallReadTool,
+        Self::LoadSkill,
+        Self::ReadResult,
+        Self::ConnectApp,
+        Self::Ask,
+    ];
 
     /// Those that are listed in this view.
     pub fn offered(view: &View) -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|tool| *tool != Self::ConnectApp || !view.connectable_apps().is_empty())
+        let is_router = view.snapshot.config.tools.mode == Mode::Router;
+        Self::ALL.into_iter().filter(move |tool| match tool {
+            Self::Ask => is_router || view.selector().is_some(),
+            Self::CallTool if is_router => {
+                view.scope().iter().any(|tool| view.snapshot.rule(tool).effect != Effect::ReadOnly)
+            }
+            _ if is_router => false,
+            Self::ConnectApp => !view.connectable_apps().is_empty(),
+            _ => true,
+        })
     }
 
     pub fn name(self) -> &'static str {
@@ -63,6 +86,7 @@ impl MetaTool {
             Self::LoadSkill => "load_skill",
             Self::ReadResult => "read_result",
             Self::ConnectApp => "connect_app",
+            Self::Ask => "ask",
         }
     }
 
@@ -88,6 +112,7 @@ impl MetaTool {
                 let file = json!({"type": "string", "description": "A file that the skill lists"});
                 return json!({"type": "object", "properties": {"name": {"type": "string"}, "file": file}});
             }
+            Self::Ask => (json!({"question": {"type": "string"}}), "question"),
             Self::ConnectApp => (json!({"app": {"type": "string"}}), "app"),
             Self::ReadResult => (
                 json!({
@@ -105,7 +130,21 @@ impl MetaTool {
 
     pub(super) fn definition(self, view: &View, menu: &str) -> Object {
         let local_read = json!({"readOnlyHint": true, "openWorldHint": false});
+        let config = &view.snapshot.config;
+        let is_router = config.tools.mode == Mode::Router;
+        let mut schema = self.input_schema();
         let (description, annotations) = match self {
+            Self::Ask if is_router => {
+                let question = schema["properties"]["question"].take();
+                schema = json!({"type": "object", "properties": Self::ReadResult.input_schema()["properties"]});
+                schema["properties"]["question"] = question;
+                (
+                    format!("{ASK} To read more of a result that was cut, give its handle instead.\n\n{menu}"),
+                    json!({"readOnlyHint": config.ask.allow.is_empty()}),
+                )
+            }
+            Self::Ask => (ASK.into(), json!({"readOnlyHint": config.ask.allow.is_empty()})),
+            Self::CallTool if is_router => ("Run a call that ask has prepared.".into(), json!({"readOnlyHint": false})),
             Self::FindTools => (format!("{FIND_TOOLS}{menu}"), local_read),
             Self::CallTool => {
                 ("Run any tool by its id, as given by find_tools.".into(), json!({"readOnlyHint": false}))
@@ -126,6 +165,6 @@ impl MetaTool {
             Self::ReadResult => ("Read more of a long result that was cut, by its handle.".into(), local_read),
         };
         let definition = Object::new().with("name", self.name()).with("description", description.trim_end());
-        definition.with("inputSchema", &self.input_schema()).with("annotations", &annotations)
+        definition.with("inputSchema", &schema).with("annotations", &annotations)
     }
 }

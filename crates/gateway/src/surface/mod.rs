@@ -25,6 +25,12 @@ pub enum Budget {
     Session,
 }
 
+impl Budget {
+    fn max_tools(self, settings: &toolcrib_config::Tools) -> usize {
+        if self == Self::Mcp { settings.max_listed } else { settings.max_in_session }
+    }
+}
+
 pub(crate) struct Surface {
     /// The meta-tools, then the items, as MCP defines tools.
     pub definitions: Vec<Object>,
@@ -42,12 +48,14 @@ impl Surface {
         }
         let meta_tools =
             |menu: String| MetaTool::offered(view).map(|tool| tool.definition(view, &menu)).collect::<Vec<_>>();
+        if settings.mode == Mode::Router {
+            return Self::new(view, meta_tools(menu::apps(view, meta_tools::menu_bytes())), Vec::new());
+        }
         let is_listable = |item: &Item| MetaTool::named(item.id(view)).is_none();
         let is_native =
             |app: usize| config.apps.get(view.app_name(app)).is_none_or(|settings| settings.tier != Tier::LongTail);
         let core_of = |app: usize| {
-            let has_core = config.apps.contains_key(view.app_name(app))
-                || view.tools_of_app(app).any(|tool| view.snapshot.rule(tool).is_core);
+            let has_core = view.tools_of_app(app).any(|tool| view.snapshot.is_behind_core(tool));
             has_core
                 .then(|| view.items(app, false))
                 .into_iter()
@@ -56,8 +64,7 @@ impl Surface {
                 .collect::<Vec<_>>()
         };
 
-        let max_tools = if budget == Budget::Mcp { settings.max_listed } else { settings.max_in_session };
-        let room = max_tools.saturating_sub(MetaTool::offered(view).count());
+        let room = budget.max_tools(settings).saturating_sub(MetaTool::offered(view).count());
         for consolidated in [false, true]
             .into_iter()
             .filter(|_| settings.mode == Mode::Auto && view.apps().filter(|&app| is_native(app)).count() <= room)
@@ -103,6 +110,25 @@ impl View {
         self.apps().flat_map(|app| self.items(app, false)).collect()
     }
 
+    /// Those of `tools` that the first list lacks, as many as keep it within its budget.
+    pub(crate) fn those_with_room(&self, tools: Vec<toolcrib_catalog::ToolIndex>, budget: Budget) -> Vec<Item> {
+        let (surface, settings) = (self.surface(budget), &self.snapshot.config.tools);
+        let mut items = surface.items.clone();
+        let is_missing = |tool: &usize| {
+            self.snapshot.skill(*tool).is_none() && surface.items.iter().all(|item| !item.tools().contains(tool))
+        };
+        for tool in
+            tools.into_iter().filter(is_missing).filter(|_| matches!(settings.mode, Mode::Auto | Mode::Progressive))
+        {
+            let wider =
+                Surface::new(self, self.first_list(budget).0.to_vec(), [&items[..], &[Item::Tool(tool)]].concat());
+            if wider.definitions.len() <= budget.max_tools(settings) && wider.keeps_token_limit(self, budget) {
+                items = wider.items;
+            }
+        }
+        items.split_off(surface.items.len())
+    }
+
     /// The meta-tools of the caller's first list, as MCP defines tools, and the items beside them.
     pub fn first_list(&self, budget: Budget) -> (&[Object], &[Item]) {
         let Surface { definitions, items, .. } = self.surface(budget);
@@ -113,9 +139,10 @@ impl View {
     pub fn instructions(&self, budget: Budget) -> String {
         let snapshot = &self.snapshot;
         let is_direct = snapshot.config.tools.mode == Mode::Direct;
-        let mut text = match is_direct {
-            true => String::new(),
-            false => format!(
+        let mut text = match snapshot.config.tools.mode {
+            Mode::Direct => String::new(),
+            Mode::Router => format!("Put requests to ask, in plain words. {}", menu::apps(self, 600)),
+            Mode::Auto | Mode::Progressive => format!(
                 "More tools are available than are listed. Before saying that something cannot be done, search with \
                  find_tools and run what it finds, or load an app or a skill with load_skill. {}",
                 menu::apps(self, 600)

@@ -9,6 +9,7 @@ use toolcrib_mcp::{Json, to_json};
 use toolcrib_store::Owner;
 
 use super::{Lists, Upkeep, off_thread};
+use crate::call::compound::{self, COMPOUND_APP};
 use crate::source::{Indexed, Kind, SKILLS_APP, as_lines, descriptions};
 use crate::{Error, Gateway, Source};
 
@@ -28,7 +29,19 @@ pub struct Registration {
 
 /// Indexes a kind of source that carries its own definitions.
 pub(super) fn source(kind: Kind, config: &Config) -> Source {
+    let own = (COMPOUND_APP.to_owned(), "Several tools in one call".to_owned());
     let (app, description, definitions) = match &kind {
+        Kind::Compounds => (
+            &own.0,
+            &own.1,
+            as_lines(
+                &config
+                    .compounds
+                    .iter()
+                    .map(|(name, compound)| compound::definition(name, compound))
+                    .collect::<Vec<_>>(),
+            ),
+        ),
         Kind::Functions(functions) => (&functions.app, &functions.description, functions.definitions()),
         Kind::Registered(app, registration) => (app, &registration.description, as_lines(&registration.tools)),
         _ => unreachable!("other kinds are read from somewhere"),
@@ -71,8 +84,16 @@ impl Gateway {
         let mut draft = upkeep.draft.lock().await;
         let is_its_own = |source: &Source| matches!(&source.kind, Kind::Registered(name, _) if name == app);
         let has_app = |source: &Source| source.name() == app || source.tools().tools().any(|tool| tool.app() == app);
-        if app == SKILLS_APP || draft.sources.iter().any(|source| !is_its_own(source) && has_app(source)) {
+        if [SKILLS_APP, COMPOUND_APP].contains(&app)
+            || draft.sources.iter().any(|source| !is_its_own(source) && has_app(source))
+        {
             return Err(Error::Invalid(format!("the name `{app}` is taken by another source; choose another")));
+        }
+
+        if !toolcrib_catalog::is_legal_id(app) || app.contains("__") || app.ends_with('_') {
+            return Err(Error::Invalid(
+                "an app's name is a letter, then up to 47 letters, digits, hyphens or single underscores".into(),
+            ));
         }
 
         let json = registration.as_ref().map(to_json);

@@ -23,8 +23,11 @@ use toolcrib_store::{Owner, Store};
 use self::files::Stamps;
 pub use self::in_process::Registration;
 use self::servers::Keeper;
+use crate::ask::Selectors;
 use crate::caller::KnownUsers;
+use crate::health::Health;
 use crate::session::SessionLocks;
+use crate::usage::Usage;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
 
 /// How often files are checked for changes, and servers for idleness.
@@ -46,6 +49,10 @@ pub(crate) struct Upkeep {
     pub resource_updates: broadcast::Sender<ResourceUpdate>,
 
     pub users: KnownUsers,
+    pub usage: Usage,
+    pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
+    pub health: Health,
+    pub selectors: Selectors,
     pub session_locks: SessionLocks,
     pub draft: Mutex<Draft>,
     /// Wakes the embedder.
@@ -102,6 +109,10 @@ impl Upkeep {
             newly_embedded: AtomicUsize::new(0),
             resource_updates: broadcast::Sender::new(1_024),
             users: KnownUsers::default(),
+            usage: Usage::default(),
+            recorder: None.into(),
+            health: Health::default(),
+            selectors: Selectors::default(),
             session_locks: SessionLocks::default(),
             draft: Mutex::default(),
             needs_vectors: Notify::new(),
@@ -123,6 +134,14 @@ impl Upkeep {
 
         if upkeep.options.purpose == Purpose::Serve {
             upkeep.spawn(upkeep.clone().tick());
+            // Not cut off by a shutdown, which would lose what it had taken from the journal.
+            let recorder = upkeep.clone();
+            *upkeep.recorder.lock() = Some(tokio::spawn(async move {
+                while recorder.stopping.run_until_cancelled(sleep(TICK)).await.is_some() {
+                    recorder.flush_usage(false).await;
+                }
+                recorder.flush_usage(true).await;
+            }));
         }
         Ok((upkeep, stop))
     }

@@ -111,6 +111,10 @@ impl Upkeep {
             draft.sources.push(source);
         }
 
+        draft
+            .sources
+            .extend((!config.compounds.is_empty()).then(|| super::in_process::source(Kind::Compounds, &config)));
+
         draft.config = config;
         self.publish(draft, Lists::Now).await;
         self.needs_vectors.notify_one();

@@ -13,6 +13,19 @@ impl Quantised {
         let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
         Self { codes: vector.iter().map(|value| (value / scale).round() as i8).collect(), scale }
     }
+
+    pub fn cosine(&self, other: &Self) -> f32 {
+        i8::dot(&self.codes, &other.codes).unwrap_or_default() as f32 * self.scale * other.scale
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [&self.scale.to_le_bytes()[..], bytemuck::cast_slice(&self.codes)].concat()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (scale, codes) = bytes.split_first_chunk()?;
+        Some(Self { scale: f32::from_le_bytes(*scale), codes: bytemuck::cast_slice(codes).to_vec() })
+    }
 }
 
 /// Vectors being gathered for a tool set, by position.

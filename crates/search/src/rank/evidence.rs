@@ -6,7 +6,7 @@ use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
 use crate::words::Analyzer;
-use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
+use crate::{Ranker, Scope, Searcher, overlap, top};
 
 const KEYWORD_SHARE: f32 = 0.25;
 /// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
@@ -76,6 +76,10 @@ impl Evidence {
         }
     }
 
+    pub fn vector(&self) -> Option<&Quantised> {
+        self.meaning.as_ref().map(|(vector, _)| vector)
+    }
+
     /// A tool's keyword and meaning parts.
     pub fn weigh(&self, searcher: &Searcher, tool: ToolIndex) -> (f32, f32) {
         let score = self.keyword_scores[tool];
@@ -122,8 +126,7 @@ fn keyword_scores(searcher: &Searcher, query: &str, scope: &Scope) -> Vec<f32> {
     terms.dedup();
     let mut scores = vec![0.0; searcher.catalog.len()];
     for term in terms {
-        let holders = searcher.segments.iter().map(|segment| segment.keywords.frequency(term)).sum();
-        let rarity = keyword::rarity(holders, scores.len());
+        let rarity = searcher.rarity(term);
         for (set, segment) in searcher.segments.iter().enumerate() {
             segment.keywords.accumulate(term, rarity, &mut scores[searcher.catalog.range_of_set(set)]);
         }

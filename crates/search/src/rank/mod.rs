@@ -8,7 +8,7 @@ use toolcrib_catalog::ToolIndex;
 use self::evidence::Evidence;
 use crate::signals::exact::Naming;
 use crate::signals::spelt_out::Spelling;
-use crate::{Ranker, Scope, Searcher};
+use crate::{Lessons, Ranker, Scope, Searcher};
 
 // Bonuses, in standard deviations of the mixed score.
 const PREFERRED_APP: f32 = 0.5;
@@ -42,12 +42,21 @@ pub struct Parts {
     pub app: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
+    /// Requests like this one have led to the tool before.
+    pub learned: f32,
 }
 
 impl Parts {
-    pub fn named(&self) -> [(&'static str, f32); 5] {
-        let Self { exact, keywords, meaning, app, spelt_out } = *self;
-        [("exact", exact), ("keywords", keywords), ("meaning", meaning), ("app", app), ("spelt out", spelt_out)]
+    pub fn named(&self) -> [(&'static str, f32); 6] {
+        let Self { exact, keywords, meaning, app, spelt_out, learned } = *self;
+        [
+            ("exact", exact),
+            ("keywords", keywords),
+            ("meaning", meaning),
+            ("app", app),
+            ("spelt out", spelt_out),
+            ("learned", learned),
+        ]
     }
 
     fn total(&self) -> f32 {
@@ -62,6 +71,7 @@ impl Parts {
             meaning: mean(|parts| parts.meaning),
             app: mean(|parts| parts.app),
             spelt_out: mean(|parts| parts.spelt_out),
+            learned: mean(|parts| parts.learned),
         }
     }
 }
@@ -73,6 +83,7 @@ pub(crate) struct Job<'a> {
     pub preferred_apps: &'a [usize],
     /// Words that go before every query.
     pub context: &'a str,
+    pub lessons: Option<&'a Lessons>,
     pub limit: usize,
 }
 
@@ -82,6 +93,7 @@ struct Query {
     named: Vec<(ToolIndex, Naming)>,
     mentioned_apps: Vec<usize>,
     spelling: Option<Spelling>,
+    learned: Vec<(ToolIndex, f32)>,
 }
 
 impl Job<'_> {
@@ -111,7 +123,14 @@ impl Job<'_> {
         let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
         // The baseline stays plain.
         let text = if ranker == Ranker::Overlap { "" } else { &text };
-        Query { evidence, named, mentioned_apps: app_names.mentioned(text), spelling: Spelling::of(text) }
+        let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, evidence.vector(), self.scope));
+        Query {
+            learned: learned.unwrap_or_default(),
+            evidence,
+            named,
+            mentioned_apps: app_names.mentioned(text),
+            spelling: Spelling::of(text),
+        }
     }
 
     fn finalists(&self, query: &Query) -> Vec<ToolIndex> {
@@ -124,6 +143,7 @@ impl Job<'_> {
             finalists.extend(by_keywords);
         }
         finalists.extend(query.named.iter().map(|(tool, _)| tool));
+        finalists.extend(query.learned.iter().map(|(tool, _)| tool));
         finalists
     }
 
@@ -143,6 +163,7 @@ impl Job<'_> {
             meaning,
             app: self.app_bonus(query, tool),
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
+            learned: query.learned.iter().find(|(learned, _)| *learned == tool).map_or(0.0, |(_, bonus)| *bonus),
         }
     }
 

@@ -1,4 +1,5 @@
-//! Evidence beside keywords and meaning. Each module answers one question about a request and a tool's name.
+//! Evidence beside keywords and meaning. Each module answers one question about a request and a tool.
 
 pub(crate) mod exact;
+pub(crate) mod learned;
 pub(crate) mod spelt_out;

@@ -43,7 +43,7 @@ impl SkillFile {
 
 fn parse(yaml: &str) -> Result<Value, String> {
     // The blank line stands for the opening fence, so that line numbers are the file's.
-    match serde_saphyr::from_str(&format!("\n{yaml}")) {
+    match serde_saphyr::from_str_with_options(&format!("\n{yaml}"), serde_saphyr::options! { strict_booleans: true }) {
         Ok(fields @ Value::Object(_)) => Ok(fields),
         Ok(_) => Err("its front matter is not a list of `key: value` lines".into()),
         Err(error) => Err(format!(

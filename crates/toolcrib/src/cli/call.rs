@@ -37,35 +37,37 @@ impl Call {
             r#"the arguments must be a JSON object, in quotes for the shell, as in '{"path": "notes.txt"}'"#,
         )?;
         let mut options = self.sources.options(Purpose::Query)?;
-        if self.id != "find_tools" {
+        if !["find_tools", "ask"].contains(&self.id.as_str()) {
             options = Options { ranker: Some(Ranker::Keyword), ..options };
         }
         let caller = Caller::operator().with_client(Arc::new(Terminal { says_yes: self.yes }));
 
         with_gateway(options, async |gateway| {
             let result = gateway.call_tool(&caller, &self.id, &arguments).await?;
-            let mut shown: Vec<_> = result
-                .blocks()
-                .iter()
-                .map(|block| ToolResult::text_of(block).unwrap_or_else(|| block.to_string()))
-                .collect();
-            if shown.is_empty() {
-                shown.extend(result.0.raw("structuredContent").map(ToString::to_string));
-            }
-            match (self.json, result.is_error()) {
-                (true, _) => say!("{}", result.0)?,
-                (false, true) => anyhow::bail!("{}", shown.join("\n")),
-                (false, false) => shown.iter().try_for_each(|text| say!("{text}"))?,
-            }
-            Ok(super::exit_code(!result.is_error()))
+            print_result(&result, self.json.then(|| result.0.to_string()))
         })
         .await
     }
 }
 
+/// Prints `json`, or else each block of the result: its text, or its JSON where it has none.
+pub(super) fn print_result(result: &ToolResult, json: Option<String>) -> anyhow::Result<ExitCode> {
+    let mut shown: Vec<_> =
+        result.blocks().iter().map(|block| ToolResult::text_of(block).unwrap_or_else(|| block.to_string())).collect();
+    if shown.is_empty() {
+        shown.extend(result.0.raw("structuredContent").map(ToString::to_string));
+    }
+    match json {
+        Some(json) => say!("{json}")?,
+        None if result.is_error() => anyhow::bail!("{}", shown.join("\n")),
+        None => shown.iter().try_for_each(|text| say!("{text}"))?,
+    }
+    Ok(super::exit_code(!result.is_error()))
+}
+
 /// The person at the command line, who can say yes or no but fills in no forms.
-struct Terminal {
-    says_yes: bool,
+pub(super) struct Terminal {
+    pub says_yes: bool,
 }
 
 #[async_trait]

@@ -194,11 +194,17 @@ fn check_patterns(snapshot: &Snapshot) -> Vec<Finding> {
         ("policy.deny", &policy.deny),
         ("policy.read_only", &policy.read_only),
         ("tools.core", &config.tools.core),
+        ("ask.allow", &config.ask.allow),
     ];
-    for (setting, patterns) in lists {
+    let of_plans = config.plans.values().map(|plan| ("a plan's `deny`", &plan.deny));
+    for (setting, patterns) in
+        lists.into_iter().chain(of_plans).chain(config.intents.iter().map(|intent| ("intents", &intent.tools)))
+    {
         // A pattern with `://` is for resources, and one that starts with `*` is a precaution.
         let misses = patterns.each().filter(|(text, pattern)| {
-            !text.contains("://") && !text.starts_with('*') && !catalog.tools().any(|tool| pattern.matches_tool(tool))
+            !text.contains("://")
+                && !text.starts_with('*')
+                && !(0..catalog.len()).any(|tool| snapshot.matches(pattern, tool))
         });
         findings.extend(misses.map(|(text, _)| unmatched(setting, text, &mut catalog.tools().map(|tool| tool.id()))));
     }
@@ -226,7 +232,34 @@ fn check_apps(snapshot: &Snapshot) -> Vec<Finding> {
             nearest(name, apps()).map(|meant| format!("; the nearest is `{meant}`")).unwrap_or_default()
         )
     });
-    unknown.chain(snapshot.grouping_problems()).map(|message| finding(Level::Problem, message)).collect()
+    let calls = snapshot
+        .config
+        .compounds
+        .iter()
+        .flat_map(|(name, compound)| compound.calls.iter().map(move |call| (name, &call.tool)));
+    let lost = calls
+        .filter(|(_, tool)| snapshot.catalog.resolve(tool).is_none())
+        .map(|(name, tool)| format!("[compounds.{name}] is not offered, since no tool is `{tool}`"));
+    let idle =
+        snapshot.catalog.apps().iter().filter_map(|app| Some((app, snapshot.config.apps.get(&app.name)?))).flat_map(
+            |(app, settings)| {
+                let is_idle = |(_, pattern): &(&str, Patterns)| {
+                    !app.tools.iter().any(|&tool| pattern.matches(snapshot.catalog.tool(tool).name()))
+                };
+                settings
+                    .hide
+                    .each()
+                    .chain(settings.separate.each())
+                    .filter(is_idle)
+                    .map(|(text, _)| format!("`{text}` under [apps.{}] matches no tool", app.name))
+            },
+        );
+    unknown
+        .chain(lost)
+        .chain(idle)
+        .chain(snapshot.grouping_problems())
+        .map(|message| finding(Level::Problem, message))
+        .collect()
 }
 
 async fn check_encoder(gateway: &Gateway) -> Finding {

@@ -24,6 +24,12 @@ pub(super) struct Eval {
     /// Run the requests through a model, with every tool listed and with tools loaded on demand. No tool is run
     #[arg(long, requires = "model")]
     agent: bool,
+    /// Score `ask`: its shortlist and, with a selector, its choice of tool and arguments. No tool is run
+    #[arg(long, conflicts_with = "agent")]
+    ask: bool,
+    /// First learn from these labelled queries, as if each had led to a call. Nothing is stored
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["agent", "ask"])]
+    learn: Option<PathBuf>,
     /// Search every app, even where a query names some
     #[arg(long)]
     ignore_apps: bool,
@@ -53,6 +59,7 @@ impl Eval {
         );
         lines.iter_mut().filter(|_| self.ignore_apps).for_each(|line| line.apps.clear());
 
+        let learned = self.learn.as_deref().map(read_queries).transpose()?.unwrap_or_default();
         if self.agent {
             return super::eval_agent::run(
                 self.sources.options(Purpose::Query)?,
@@ -66,19 +73,25 @@ impl Eval {
             if let Meaning::Unavailable(why) = await_index(gateway).await {
                 tracing::warn!("search is keyword-only: {why}");
             }
+            if self.ask {
+                return super::eval_ask::run(gateway, &lines, self.json).await;
+            }
             let gateway = gateway.clone();
-            tokio::task::spawn_blocking(move || self.score(&gateway, &lines, unanswerable.len())).await??;
+            tokio::task::spawn_blocking(move || self.score(&gateway, &lines, &learned, unanswerable.len())).await??;
             Ok(ExitCode::SUCCESS)
         })
         .await
     }
 
-    fn score(&self, gateway: &Gateway, lines: &[QueryLine], unanswerable: usize) -> std::io::Result<()> {
+    fn score(
+        &self,
+        gateway: &Gateway,
+        lines: &[QueryLine],
+        learned: &[QueryLine],
+        unanswerable: usize,
+    ) -> std::io::Result<()> {
         // Also takes the cost of a first search out of the latencies.
-        let trial = gateway.search(
-            &Caller::operator(),
-            &Query { queries: vec!["tool".into()], apps: Vec::new(), limit: 1, ranker: None },
-        );
+        let trial = gateway.search(&Caller::operator(), &Query::new(vec!["tool".into()], 1));
         let unknown = lines
             .iter()
             .filter(|line| line.steps.concat().iter().all(|label| trial.view.resolve(&id(label)).is_none()));
@@ -89,10 +102,13 @@ impl Eval {
                 rest.len()
             );
         }
+        let uses =
+            learned.iter().flat_map(|line| line.steps.iter().map(|step| (line.queries[0].as_str(), id(&step[0]))));
+        let lessons = (!learned.is_empty()).then(|| gateway.rehearse(uses).into());
         let has_baseline = !self.no_baseline && trial.ranking.ranker != Ranker::Overlap;
         let bar = ProgressBar::new(lines.len() as u64 * (1 + u64::from(has_baseline)));
-        let report = evaluate(gateway, lines, None, || bar.inc(1));
-        let baseline = has_baseline.then(|| evaluate(gateway, lines, Some(Ranker::Overlap), || bar.inc(1)));
+        let report = evaluate(gateway, lines, None, lessons, || bar.inc(1));
+        let baseline = has_baseline.then(|| evaluate(gateway, lines, Some(Ranker::Overlap), None, || bar.inc(1)));
         bar.finish_and_clear();
 
         let (ranker, tools) = (ranker_name(trial.ranking.ranker), trial.view.scope().len());
@@ -146,7 +162,7 @@ impl Eval {
     }
 }
 
-fn id(label: &Label) -> String {
+pub(super) fn id(label: &Label) -> String {
     long_id(&label.app, &label.name)
 }
 

@@ -88,9 +88,7 @@ async fn score(gateway: &Gateway, model: &Model, lines: &[QueryLine]) -> anyhow:
     let mut totals = Totals { requests: lines.len(), ..Totals::default() };
     let share = 1.0 / lines.len() as f64;
     for line in ProgressBar::new(lines.len() as u64).wrap_iter(lines.iter()) {
-        // A query that is searched within one app does not name it.
-        let context = if line.apps.is_empty() { String::new() } else { format!("In {}: ", line.apps.join(", ")) };
-        let message = context + &line.queries.join("; ");
+        let message = line.as_request();
         let new = NewSession {
             message: Some(message.clone()),
             confirms: true,

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use toolcrib_gateway::{Meaning, Purpose, Status};
+use toolcrib_gateway::{Caller, Meaning, Purpose, Status};
 
 use super::output::{count, say};
 use super::sources::{Sources, await_index, with_gateway};
@@ -38,7 +38,7 @@ impl Index {
             if let Meaning::Unavailable(why) = &meaning {
                 tracing::warn!("search is keyword-only: {why}");
             }
-            say!("{} can be searched, {search}.", count(snapshot.catalog.len(), "tool"))?;
+            say!("{} can be searched, {search}.", count(gateway.view(&Caller::operator()).scope().len(), "tool"))?;
             // One source that is down is a warning, as it is when serving.
             Ok(super::exit_code(snapshot.sources.iter().any(|source| source.status == Status::Ready)))
         })

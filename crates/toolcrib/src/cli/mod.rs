@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
+mod ask;
 mod budget;
 mod call;
 mod changes;
@@ -9,10 +10,12 @@ mod demo;
 mod doctor;
 mod eval;
 mod eval_agent;
+mod eval_ask;
 mod export;
 mod index;
 mod init;
 mod keys;
+mod misses;
 mod options;
 mod output;
 mod search;
@@ -45,6 +48,12 @@ enum Command {
     Search(search::Search),
     /// Call one tool
     Call(call::Call),
+    /// Pick, fill in and run a tool from a plain question
+    Ask(ask::Ask),
+    /// Report the searches that went wrong, or export them as queries for eval
+    Misses(misses::Misses),
+    /// Erase the recorded requests and tool use of one user
+    Forget(misses::Forget),
     /// List every source and embed every tool, then exit
     Index(index::Index),
     /// Score search on labelled queries
@@ -98,6 +107,9 @@ impl Command {
             Self::Serve(command) => command.run().await,
             Self::Search(command) => command.run().await,
             Self::Call(command) => command.run().await,
+            Self::Ask(command) => command.run().await,
+            Self::Misses(command) => command.run().await,
+            Self::Forget(command) => command.run().await,
             Self::Index(command) => command.run().await,
             Self::Eval(command) => command.run().await,
             Self::Doctor(command) => command.run().await,

@@ -38,6 +38,9 @@ pub(super) struct ModelOptions {
     /// In place of the provider's own, such as http://localhost:11434/v1
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// The variable that holds the key. With --base-url, no key is sent without this
+    #[arg(long, value_name = "NAME")]
+    key_env: Option<String>,
 }
 
 impl ModelOptions {
@@ -46,6 +49,7 @@ impl ModelOptions {
             self.provider.into(),
             self.model.as_deref().context("name a model with --model")?,
             self.base_url.as_deref(),
+            self.key_env.as_deref(),
         )?)
     }
 }

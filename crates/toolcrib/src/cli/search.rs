@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 use toolcrib_catalog::text::one_line;
-use toolcrib_gateway::{Caller, Found, Gateway, Purpose, Query};
+use toolcrib_gateway::{Caller, Found, Gateway, Lessons, Purpose, Query};
 
 use super::output::{say, show_progress};
 use super::sources::{Sources, await_servers, ranker_name, with_gateway};
@@ -36,6 +36,8 @@ pub(super) struct Search {
     /// Read a line {"id", "query" or "queries", "app" or "apps"} at a time, and answer each with a line of JSON
     #[arg(long)]
     batch: bool,
+    #[arg(skip)]
+    lessons: Option<std::sync::Arc<Lessons>>,
     #[command(flatten)]
     sources: Sources,
 }
@@ -48,6 +50,7 @@ impl Search {
             await_servers(gateway, SERVER_PATIENCE).await;
             gateway.await_meaning(ENCODER_PATIENCE).await;
             drop(progress);
+            self.lessons = gateway.lessons(&Caller::operator()).await;
             let gateway = gateway.clone();
             tokio::task::spawn_blocking(move || {
                 if self.batch { self.answer_lines(&gateway) } else { self.answer_once(&gateway) }
@@ -59,10 +62,9 @@ impl Search {
 
     fn query(&self, queries: Vec<String>, apps: Vec<String>) -> Query {
         Query {
-            queries,
             apps: if apps.is_empty() { self.app.clone() } else { apps },
-            limit: self.limit.into(),
-            ranker: None,
+            lessons: self.lessons.clone(),
+            ..Query::new(queries, self.limit.into())
         }
     }
 
@@ -150,5 +152,5 @@ impl Search {
 }
 
 fn warn_keyword_only(why: &str) {
-    tracing::warn!("search is keyword-only: {why}. `toolcrib index` prepares search by meaning");
+    tracing::warn!("search is keyword-only: {why}");
 }

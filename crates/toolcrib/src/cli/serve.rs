@@ -33,6 +33,8 @@ enum ModeName {
     Direct,
     /// The meta-tools and the core tools alone
     Progressive,
+    /// Only `ask`
+    Router,
 }
 
 impl Serve {
@@ -44,6 +46,7 @@ impl Serve {
         let mode = self.mode.map(|name| match name {
             ModeName::Auto => Mode::Auto,
             ModeName::Direct => Mode::Direct,
+            ModeName::Router => Mode::Router,
             ModeName::Progressive => Mode::Progressive,
         });
         let options = Options { mode, ..self.sources.options(Purpose::Serve)? };
@@ -72,7 +75,10 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
     let listener = TcpListener::bind(&address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}; give --http a free HOST:PORT"))?;
     let address = listener.local_addr()?;
-    let access = Access::new(options.load_config()?.http, address);
+    let mut config = options.load_config()?;
+    // A caller without a key would be the operator, whom no plan limits.
+    config.http.require_key |= !config.plans.is_empty() && !config.http.anonymous;
+    let access = Access::new(config.http, address);
 
     let who = match access.keyless_owner() {
         Some(owner) if owner == Owner::operator() => "to this machine, with no key needed",

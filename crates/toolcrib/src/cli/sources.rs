@@ -53,8 +53,9 @@ impl Sources {
     pub fn options(self, purpose: Purpose) -> anyhow::Result<Options> {
         let folders = Folders::from_environment();
         let mut config = self.config;
-        if config.is_none() && self.catalog.is_empty() && self.skills.is_empty() && !self.example {
-            let default = folders.default_config();
+        let default = folders.default_config();
+        if config.is_none() && self.catalog.is_empty() && !self.example && (self.skills.is_empty() || default.exists())
+        {
             // A config runs programs, so one that merely lies in the working folder is not taken unasked.
             if !default.exists() && Path::new("toolcrib.toml").exists() {
                 bail!("no tools were named. To use the config in this folder, add `--config toolcrib.toml`");

@@ -4,11 +4,12 @@ mod metrics;
 mod queries;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::Value;
-use toolcrib_gateway::{Caller, Gateway, Query, Ranker};
+use toolcrib_gateway::{Caller, Gateway, Lessons, Query, Ranker};
 
 pub use self::metrics::Scores;
 use self::metrics::{DEPTH, Outcome};
@@ -36,11 +37,23 @@ pub struct Miss {
 }
 
 /// `lines` must each have a relevant tool.
-pub fn evaluate(gateway: &Gateway, lines: &[QueryLine], ranker: Option<Ranker>, mut on_each: impl FnMut()) -> Report {
+pub fn evaluate(
+    gateway: &Gateway,
+    lines: &[QueryLine],
+    ranker: Option<Ranker>,
+    lessons: Option<Arc<Lessons>>,
+    mut on_each: impl FnMut(),
+) -> Report {
     let caller = Caller::operator();
     let mut misses = Vec::new();
     let mut judge = |line: &QueryLine| {
-        let query = Query { queries: line.queries.clone(), apps: line.apps.clone(), limit: DEPTH, ranker };
+        let query = Query {
+            queries: line.queries.clone(),
+            apps: line.apps.clone(),
+            limit: DEPTH,
+            ranker,
+            lessons: lessons.clone(),
+        };
         let started = Instant::now();
         let found = gateway.search(&caller, &query);
         let latency = started.elapsed();

@@ -17,6 +17,10 @@ pub struct QueryLine {
     /// For each step that the request needs, the tools that would do. Empty where no tool fits.
     pub steps: Vec<Vec<Label>>,
     pub is_labelled: bool,
+    /// The arguments that the call should have, among any others.
+    pub arguments: Option<serde_json::Map<String, Value>>,
+    /// How a model words the request, for `eval --ask`.
+    pub phrased: Option<Box<QueryLine>>,
 }
 
 #[derive(Deserialize)]
@@ -40,6 +44,9 @@ struct Written {
     #[serde(rename = "match")]
     needs: Option<Needs>,
     groups: Option<Vec<Vec<Label>>>,
+    #[serde(default)]
+    arguments: Value,
+    phrased: Option<Value>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -50,6 +57,12 @@ enum Needs {
 }
 
 impl QueryLine {
+    /// As a person would put it. A query that is searched within one app does not name it, so this does.
+    pub fn as_request(&self) -> String {
+        let context = if self.apps.is_empty() { String::new() } else { format!("In {}: ", self.apps.join(", ")) };
+        context + &self.queries.join("; ")
+    }
+
     pub fn parse(line: &[u8]) -> Result<Self, String> {
         const SHAPE: &str = r#"write one query a line, as {"id", "query"}"#;
         let written: Written = serde_json::from_slice(line)
@@ -65,6 +78,9 @@ impl QueryLine {
         if queries.is_empty() {
             return Err(format!("there is no `query`; {SHAPE}"));
         }
+        let phrased =
+            written.phrased.map(|phrased| Self::parse(phrased.to_string().as_bytes()).map(Box::new)).transpose()?;
+        let arguments = written.arguments.as_object().cloned();
         let is_labelled = written.relevant.is_some() || written.groups.is_some();
         let relevant = written.relevant.unwrap_or_default();
         let mut steps = match (written.groups, written.needs) {
@@ -80,6 +96,8 @@ impl QueryLine {
             subset: written.subset,
             steps,
             is_labelled,
+            arguments,
+            phrased,
         })
     }
 }

@@ -9,7 +9,7 @@ use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post, put};
+use axum::routing::{delete, get, post, put};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toolcrib_gateway::{Calls, Error, NewSession, Registration, Session, Turn, User, user_named};
@@ -22,7 +22,7 @@ use super::{Refused, Server, streaming};
 #[derive(OpenApi)]
 #[openapi(
     info(title = "toolcrib", description = "Sessions for a program that owns its model requests."),
-    paths(open_session, get_session, close_session, run_calls, rebase_session, get_user, update_user, register_app, remove_app),
+    paths(open_session, get_session, close_session, run_calls, rebase_session, get_user, update_user, register_app, remove_app, ask, forget_usage),
     security(("service_key" = []))
 )]
 struct Document;
@@ -40,6 +40,8 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/v1/sessions/{id}/calls", post(run_calls))
         .route("/v1/sessions/{id}/rebase", post(rebase_session))
         .route("/v1/users/{user}", get(get_user).put(update_user))
+        .route("/v1/users/{user}/usage", delete(forget_usage))
+        .route("/v1/ask", post(ask))
         .route("/v1/apps/{app}", put(register_app).delete(remove_app))
 }
 
@@ -110,6 +112,30 @@ async fn update_user(
         .update_user(&user_named(&user)?, &User { plan: access.plan, connections: access.connections })
         .await?;
     Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+/// Erase a user's recorded requests and tool use.
+#[utoipa::path(delete, path = "/v1/users/{user}/usage", params(("user" = String, Path)), responses((status = 204), (status = "4XX", body = Problem)))]
+async fn forget_usage(State(server): Shared, _: Service, Path(user): Path<String>) -> Answer {
+    server.gateway.forget_usage(&user_named(&user)?).await?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Question {
+    user: String,
+    question: String,
+    /// Only prepare the calls, even reads.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// Pick, fill in and run a tool from a user's plain question.
+#[utoipa::path(post, path = "/v1/ask", request_body = Question, responses((status = 200, body = toolcrib_gateway::Answer), (status = "4XX", body = Problem)))]
+async fn ask(State(server): Shared, _: Service, Body(asked): Body<Question>) -> Answer {
+    let caller = server.gateway.caller(user_named(&asked.user)?).await.map_err(Error::from)?;
+    Ok(json(StatusCode::OK, &server.gateway.ask(&caller, &asked.question, asked.dry_run).await))
 }
 
 /// Add or replace an app whose tools you run yourself.

@@ -76,6 +76,19 @@ fn policy_holds_for_each_action_of_an_entity() {
 }
 
 #[test]
+fn a_rule_that_names_an_entity_holds_for_its_tools() {
+    let workspace = shop(
+        12,
+        "[policy]\ndeny = ['shop__manage_order']\nask = ['shop__manage_xthing']\n[tools]\nmode = 'progressive'\ncore = ['shop__manage_xxthing']",
+    );
+    let mut mcp = workspace.serve();
+    assert_eq!(mcp.tool_names()[5..], ["shop__manage_xxthing"]);
+    assert_contains(&mcp.dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+    assert_contains(&mcp.dispatch("shop__list_xthings", json!({})), &["policy requires the user to confirm"]);
+    assert!(workspace.run(&["doctor"]).is_success);
+}
+
+#[test]
 fn the_operator_can_regroup_rename_describe_and_hide() {
     let workspace = shop(
         3,

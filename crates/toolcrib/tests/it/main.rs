@@ -5,6 +5,7 @@
 #![cfg(unix)]
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod ask;
 mod bad_input;
 mod changes;
 mod command_line;
@@ -13,6 +14,7 @@ mod entities;
 mod finding;
 mod http_access;
 mod interop;
+mod learning;
 mod listing;
 mod long_results;
 mod onboarding;

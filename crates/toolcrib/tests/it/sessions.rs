@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{HttpServer, Running, Workspace, assert_contains, finish, program, repository, script};
+use crate::support::{HttpServer, Running, Workspace, assert_contains, finish, program, repository};
 
 const META_TOOLS: usize = 5;
 
@@ -58,18 +58,7 @@ impl Product {
     fn model(&self) -> (Running, String) {
         let write = |key| json!({"call": "shop__write", "arguments": {"key": key}});
         let steps = json!([{"call": "load_skill", "arguments": {"name": "shop"}}, write("one"), {"status": 429}, {"text": "first"}, write("two"), {"text": "second"}]);
-        self.model_with(&steps)
-    }
-
-    fn model_with(&self, steps: &Value) -> (Running, String) {
-        let (steps, log) =
-            (self.workspace.write("script.json", steps.to_string()), self.workspace.write("requests.jsonl", ""));
-        self.workspace
-            .listen(&program("python"), &[script("model_server.py"), "--script".into(), steps, "--log".into(), log])
-    }
-
-    fn requests(&self) -> Vec<Value> {
-        self.workspace.read("requests.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.workspace.model(&steps)
     }
 }
 
@@ -96,7 +85,7 @@ fn runs_two_turns(example: &str, is_append_only: bool) {
     assert_eq!(output.stdout, "first\nsecond\n", "{}", output.stderr);
     assert_eq!(product.workspace.journal("shop", "write"), ["one", "two"]);
 
-    let requests = product.requests();
+    let requests = product.workspace.model_requests();
     assert_eq!(items(&requests[0]["tools"]).len(), 24 + META_TOOLS);
     assert!(!requests[0]["tools"].to_string().contains("shop__"));
     for pair in requests.windows(2) {
@@ -151,12 +140,7 @@ fn chat_does_the_same_with_every_provider() {
             "--base-url",
             &format!("{url}{path}"),
         ]);
-        let output = finish(
-            ["ANTHROPIC", "OPENAI", "GEMINI"]
-                .iter()
-                .fold(&mut chat, |chat, name| chat.env(format!("{name}_API_KEY"), "not-a-key")),
-            "Note this.\n\nAnd this.\n",
-        );
+        let output = finish(&mut chat, "Note this.\n\nAnd this.\n");
         assert_eq!(output.stdout, "first\nsecond\n", "{provider}: {}", output.stderr);
     }
     assert_eq!(product.workspace.journal("shop", "write").len(), 8);
@@ -166,8 +150,9 @@ fn chat_does_the_same_with_every_provider() {
 fn eval_compares_the_modes_and_runs_no_tool() {
     let product = Product::new("");
     let (write, end) = (json!({"call": "shop__write", "arguments": {}}), json!({"text": "done"}));
-    let (_model, url) =
-        product.model_with(&json!([write, end, {"call": "load_skill", "arguments": {"name": "shop"}}, write, end]));
+    let (_model, url) = product
+        .workspace
+        .model(&json!([write, end, {"call": "load_skill", "arguments": {"name": "shop"}}, write, end]));
     let queries = product.workspace.write(
         "queries.jsonl",
         json!({"query": "note this", "relevant": [{"app": "shop", "name": "write"}]}).to_string(),
@@ -183,10 +168,10 @@ fn eval_compares_the_modes_and_runs_no_tool() {
         "--base-url",
         &url,
     ]);
-    let report = finish(eval.env("ANTHROPIC_API_KEY", "not-a-key"), "").json();
+    let report = finish(&mut eval, "").json();
     let figures = |figure: &str| ["direct", "progressive"].map(|mode| report[mode][figure].as_f64().unwrap());
     assert_eq!((figures("right_tool"), figures("round_trips")), ([1.0, 1.0], [2.0, 3.0]));
-    assert_eq!(items(&product.requests()[0]["tools"]).len(), 70);
+    assert_eq!(items(&product.workspace.model_requests()[0]["tools"]).len(), 70);
     assert!(figures("tokens")[0] > 0.0 && product.workspace.journal("shop", "write").is_empty());
 }
 
@@ -221,6 +206,21 @@ fn the_inline_and_dispatch_routes_leave_tools_untouched_until_a_rebase() {
             widening == "inline"
         );
     }
+}
+
+#[test]
+fn tools_loaded_in_a_turn_that_was_dropped_are_announced_by_the_next_load_and_only_once() {
+    let product = Product::new("");
+    let session = product.open(json!({}));
+    let calls = json!([{"type": "tool_use", "id": "a", "name": "load_skill", "input": {"name": "shop"}}, {"type": "tool_use", "id": "b", "name": "core__do_a", "input": {}}]);
+    assert_eq!(product.ok(&format!("POST {session}/calls"), json!({"calls": calls}))["messages"], json!([]));
+    let references = || {
+        product.call(&session, "load_skill", json!({"name": "shop"}), json!({}))["messages"]
+            .to_string()
+            .matches("tool_reference")
+            .count()
+    };
+    assert_eq!([references(), references()], [6, 0]);
 }
 
 #[test]
@@ -276,6 +276,9 @@ fn a_harness_runs_its_own_tools_under_their_real_names_and_the_rest_of_the_turn_
         "{results:?}"
     );
     assert_eq!(product.workspace.journal("shop", "write"), ["once"]);
+    let dispatched =
+        product.call(&session, "call_tool", json!({"name": tool["name"], "arguments": {"top": 3}}), json!({}));
+    assert_eq!(dispatched["pending"][0]["arguments"], json!({"$top": 3}));
 }
 
 #[test]
@@ -289,17 +292,22 @@ fn a_call_that_needs_confirming_waits_for_the_harness_or_is_refused() {
         assert_eq!(product.call(&session, "shop__write", input.clone(), json!({}))["pending"][0]["kind"], "confirm");
         product.call(&session, "shop__write", input, json!({"confirmations": [{"id": "t1", "accepted": accepted}]}));
     }
+    assert_eq!(product.call(&session, "shop__drop_table", json!({}), json!({}))["pending"][0]["kind"], "confirm");
     assert_eq!(product.workspace.journal("shop", "write"), ["true"]);
 }
 
 #[test]
-fn a_turn_that_is_sent_again_with_its_key_runs_nothing_twice() {
+fn a_turn_that_is_sent_again_with_its_key_or_its_ids_runs_nothing_twice() {
     let product = Product::new("");
     let session = product.open(json!({}));
     let count = |key: &str| {
         product.call(&session, "shop__count", json!({}), json!({"idempotency_key": key}))["results"][0]["result"]["content"][0]["text"].take()
     };
-    assert_eq!([count("a"), count("a"), count("b")], ["1", "1", "2"]);
+    assert_eq!([count("a"), count("a"), count("b"), count("a")], ["1", "1", "2", "1"]);
+
+    let calls = json!({"calls": [{"type": "tool_use", "id": "toolu_01A09q90qw90lq917835", "name": "shop__write", "input": {}}]});
+    let [first, again] = [0, 1].map(|_| product.ok(&format!("POST {session}/calls"), &calls));
+    assert!(first == again && product.workspace.journal("shop", "write").len() == 1);
 }
 
 #[test]
@@ -335,7 +343,7 @@ fn every_documented_route_takes_a_service_key_even_on_loopback() {
             methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
         })
         .collect();
-    assert_eq!(routes.len(), 9);
+    assert_eq!(routes.len(), 11);
     for route in routes {
         assert_eq!(["", user_key.trim()].map(|key| product.server.api(key, &route, "{}").0), [401, 403], "{route}");
     }

@@ -87,6 +87,18 @@ fn a_bundled_file_is_read_on_demand_and_nothing_outside_the_folder_is() {
 }
 
 #[test]
+fn policy_holds_for_skills_too() {
+    let workspace = library();
+    workspace.configure("skills = ['../skills']\n[policy]\nask = ['skill__seo*']\ndeny = ['skill__Expense*']");
+    let mut mcp = workspace.serve();
+    assert_contains(
+        &text(&mcp.call("load_skill", json!({"name": "seo-article-writing"}))),
+        &["policy requires the user to confirm"],
+    );
+    assert_contains(&text(&mcp.call("load_skill", json!({"name": "Expense Rules"}))), &["No skill or app"]);
+}
+
+#[test]
 fn a_new_skill_is_taken_up_while_serving() {
     let workspace = library();
     let mut mcp = serve(&workspace);

@@ -13,9 +13,7 @@ apps = ['shop', 'mail', 'web']
 deny = ['shop__refund*']
 [plans.pro]
 [tools]
-core = ['web__*']
-[http]
-require_key = true";
+core = ['web__*']";
 
 struct Product {
     workspace: Workspace,

@@ -143,6 +143,16 @@ impl Workspace {
         HttpServer::spawn(&mut self.toolcrib(&[&["serve", "--http", "127.0.0.1:0"], args].concat()))
     }
 
+    /// Starts a scripted model. Its requests are logged to `requests.jsonl`.
+    pub fn model(&self, steps: &Value) -> (Running, String) {
+        let (steps, log) = (self.write("script.json", steps.to_string()), self.write("requests.jsonl", ""));
+        self.listen(&program("python"), &[script("model_server.py"), "--script".into(), steps, "--log".into(), log])
+    }
+
+    pub fn model_requests(&self) -> Vec<Value> {
+        self.read("requests.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// Starts a server that prints its URL.
     pub fn listen(&self, program: &str, args: &[String]) -> (Running, String) {
         let mut child = Running(self.command(program, args).stdout(Stdio::piped()).spawn().unwrap());

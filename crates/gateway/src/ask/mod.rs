@@ -1,0 +1,245 @@
+//! `ask`: plain words in, a tool's result out. A small model solves a ten-tool problem, so that the caller's need not.
+
+mod answer;
+mod selector;
+mod shortlist;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout_at};
+use toolcrib_catalog::text::{clip, one_line};
+use toolcrib_catalog::{Effect, ToolIndex};
+use toolcrib_mcp::{Json, ToolResult};
+
+pub use self::answer::{Answer, AskStatus, Attempt, ToolCall};
+use self::selector::Choice;
+pub(crate) use self::selector::Selectors;
+use self::shortlist::Shortlist;
+use crate::call::Route;
+use crate::surface::menu;
+use crate::{Caller, Gateway, Model, View};
+
+const QUESTION_BYTES: usize = 16_000;
+/// How much of a tool's error the selector is shown.
+const ERROR_BYTES: usize = 600;
+const MAX_COMPARED: usize = 5;
+
+/// One `ask` under way.
+struct Asking<'a> {
+    gateway: &'a Gateway,
+    caller: &'a Caller,
+    question: &'a str,
+    is_dry_run: bool,
+    deadline: Instant,
+    shortlist: Shortlist,
+    answer: Answer,
+    /// Reads that failed, and so are not offered again.
+    failed: Vec<String>,
+    has_repaired: bool,
+    has_searched_again: bool,
+}
+
+impl Gateway {
+    /// Picks, fills in and runs a read-only tool, or several for a comparison. Anything else is only prepared, and
+    /// with `is_dry_run` everything is.
+    pub async fn ask(&self, caller: &Caller, question: &str, is_dry_run: bool) -> Answer {
+        let view = self.launched_view(caller).await;
+        let config = &view.snapshot.config;
+        if question.trim().is_empty() || question.len() > QUESTION_BYTES {
+            return Answer::new(AskStatus::Failed, format!("Give a question of 1 to {QUESTION_BYTES} bytes."));
+        }
+        if is_about_the_catalog(question) {
+            return overview(&view);
+        }
+        let deadline = Instant::now() + config.ask.timeout.0;
+        let shortlist = self.shortlist(caller, question, None).await;
+        let answer =
+            Answer::new(AskStatus::Failed, "No answer was reached within the limit on steps or tokens.".into());
+        let mut asking = Asking {
+            gateway: self,
+            caller,
+            question,
+            is_dry_run,
+            deadline,
+            shortlist,
+            answer,
+            failed: Vec::new(),
+            has_repaired: false,
+            has_searched_again: false,
+        };
+
+        match self.upkeep.selectors.for_view(&view) {
+            Ok(model) => {
+                for _ in 0..config.ask.max_steps {
+                    if asking.answer.tokens >= config.ask.max_tokens || asking.step(&model).await {
+                        break;
+                    }
+                }
+            }
+            Err(why) => asking.conclude(AskStatus::Shortlist, format!("No tool was chosen, because {why}.")),
+        }
+        asking.finish()
+    }
+}
+
+impl Asking<'_> {
+    fn conclude(&mut self, status: AskStatus, message: String) {
+        (self.answer.status, self.answer.message) = (status, message);
+    }
+
+    /// Returns whether the ask is over.
+    async fn step(&mut self, model: &Model) -> bool {
+        let started = Instant::now();
+        let choice = timeout_at(
+            self.deadline,
+            selector::choose(self.gateway, model, &self.shortlist, self.question, &self.answer.attempts),
+        )
+        .await;
+        self.answer.waited += started.elapsed();
+        let choice = match choice {
+            Ok(Ok((choice, tokens, own_time))) => {
+                self.answer.tokens += tokens;
+                self.answer.waited = self.answer.waited.saturating_sub(own_time);
+                choice
+            }
+            Ok(Err(error)) => Choice::Unavailable(error.to_string()),
+            Err(_) => Choice::Unavailable("the model did not answer in time".into()),
+        };
+        match choice {
+            Choice::Calls(calls) => return self.carry_out(calls).await,
+            Choice::SearchAgain(again) if !std::mem::replace(&mut self.has_searched_again, true) => {
+                self.answer
+                    .attempts
+                    .push(Attempt::SearchedAgain { apps: again.apps.clone(), queries: again.queries.clone() });
+                self.shortlist = self.gateway.shortlist(self.caller, self.question, Some(again)).await;
+                self.shortlist.remove(&self.failed);
+                return false;
+            }
+            Choice::Unreadable(why)
+                if !self.answer.attempts.iter().any(|attempt| matches!(attempt, Attempt::Unreadable { .. })) =>
+            {
+                self.answer.attempts.push(Attempt::Unreadable { why });
+                return false;
+            }
+            Choice::SearchAgain(_) => self.conclude(AskStatus::NothingFits, "No tool fits.".into()),
+            Choice::NeedsInput(question) => self.conclude(AskStatus::NeedsInput, question),
+            Choice::Overview => self.conclude(AskStatus::Overview, overview(&self.shortlist.view).message),
+            Choice::Unreadable(why) | Choice::Unavailable(why) => {
+                self.conclude(AskStatus::Shortlist, format!("No tool was chosen, because {why}."))
+            }
+        }
+        true
+    }
+
+    async fn carry_out(&mut self, mut calls: Vec<(ToolIndex, Json)>) -> bool {
+        calls.truncate(MAX_COMPARED);
+        let view = self.shortlist.view.clone();
+        let as_call = |(tool, arguments): &(ToolIndex, Json)| ToolCall::new(view.tool(*tool), arguments.clone());
+        let attempts = self.answer.attempts.len();
+        for call in &calls {
+            if let Err(error) = self.gateway.check_call(self.caller, view.tool(call.0).id(), call.1.clone()).await {
+                self.answer
+                    .attempts
+                    .push(Attempt::Invalid { call: as_call(call), error: one_line(&error, 2 * ERROR_BYTES) });
+            }
+        }
+        if self.answer.attempts.len() > attempts {
+            let is_second_time = std::mem::replace(&mut self.has_repaired, true);
+            self.conclude(AskStatus::Failed, "The selector could not give valid arguments.".into());
+            return is_second_time;
+        }
+
+        let is_read = |tool: ToolIndex| view.snapshot.rule(tool).effect == Effect::ReadOnly;
+        let may_run = |call: &&(ToolIndex, Json)| {
+            !self.is_dry_run && (is_read(call.0) || view.snapshot.config.ask.allow.matches_tool(view.tool(call.0)))
+        };
+        let (to_run, to_prepare): (Vec<_>, Vec<_>) = calls.iter().partition(may_run);
+        let started = Instant::now();
+        let results = futures::future::join_all(
+            to_run.iter().map(|(tool, arguments)| self.run(view.tool(*tool).id(), arguments.clone(), is_read(*tool))),
+        )
+        .await;
+        self.answer.waited += started.elapsed();
+
+        // Only a lone read gives way to the next candidate. After a write nothing else is tried, whatever came of it.
+        if let ([call], [result], []) = (&to_run[..], &results[..], &to_prepare[..])
+            && is_read(call.0)
+            && result.is_error()
+        {
+            self.answer.attempts.push(Attempt::Failed {
+                call: as_call(call),
+                error: clip(&result.joined_text(), ERROR_BYTES).into_owned(),
+            });
+            self.failed.push(view.tool(call.0).id().to_owned());
+            self.shortlist.remove(&self.failed);
+            self.conclude(AskStatus::Failed, "Every tool that was tried failed.".into());
+            return self.shortlist.tools.is_empty() || Instant::now() >= self.deadline;
+        }
+        let status = match results.iter().all(ToolResult::is_error) {
+            _ if results.is_empty() => AskStatus::Prepared,
+            true => AskStatus::Failed,
+            false => AskStatus::Answered,
+        };
+        let notes: Vec<_> =
+            to_prepare.iter().filter(|_| !self.is_dry_run).map(|(tool, _)| why_only_prepared(&view, *tool)).collect();
+        self.conclude(status, notes.join(" "));
+        self.answer.calls = to_run
+            .into_iter()
+            .zip(results)
+            .map(|(call, result)| ToolCall { result: Some(result.0), ..as_call(call) })
+            .collect();
+        self.answer.prepared = to_prepare.into_iter().map(as_call).collect();
+        true
+    }
+
+    /// A write is not cut short by the ask's deadline, which would leave its outcome unknown.
+    async fn run(&self, id: &str, arguments: Json, is_read: bool) -> ToolResult {
+        let run = self.gateway.run_alone(
+            self.caller,
+            id,
+            arguments,
+            if is_read { Route::ReadDispatcher } else { Route::Dispatcher },
+        );
+        let deadline = self.deadline + if is_read { Duration::ZERO } else { Duration::from_secs(365 * 86_400) };
+        timeout_at(deadline, run)
+            .await
+            .unwrap_or_else(|_| ToolResult::error("It did not answer within the time allowed for an ask."))
+    }
+
+    fn finish(mut self) -> Answer {
+        let Shortlist { view, tools, notes } = &self.shortlist;
+        self.answer.shortlist = tools.iter().map(|&tool| view.tool(tool).id().to_owned()).collect();
+        if matches!(self.answer.status, AskStatus::Shortlist | AskStatus::NothingFits) {
+            let nearest = crate::call::describe_tools(view, tools);
+            self.answer.message = [&self.answer.message]
+                .into_iter()
+                .chain(notes)
+                .chain([&"The nearest tools:".to_owned(), &nearest])
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n");
+        }
+        self.answer
+    }
+}
+
+fn why_only_prepared(view: &View, tool: ToolIndex) -> String {
+    let id = view.tool(tool).id();
+    match view.snapshot.rule(tool).effect {
+        Effect::Unhinted => format!(
+            "{id} was not run, since nothing marks it as read-only. If it is, the operator can add it to `policy.read_only`."
+        ),
+        _ => format!("{id} was not run, since it changes things."),
+    }
+}
+
+/// The commonest wordings need no model. The selector knows the others.
+fn is_about_the_catalog(question: &str) -> bool {
+    let wordings =
+        ["whatdoyouhave", "whatcanyoudo", "whattoolsdoyouhave", "whattoolsareavailable", "whatisavailable", "help"];
+    wordings.contains(&toolcrib_catalog::text::squash(question).as_str())
+}
+
+fn overview(view: &View) -> Answer {
+    Answer::new(AskStatus::Overview, menu::overview(view))
+}

@@ -15,7 +15,7 @@ pub struct Rule {
     pub is_core: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Permission {
     Allowed,
     /// A dispatcher hides the real tool from the client's own approval, so toolcrib asks in its place if it can.

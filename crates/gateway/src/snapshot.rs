@@ -115,7 +115,8 @@ impl Snapshot {
         }
     }
 
-    /// Grouping takes time, so it is done now only where the config has groups, or a pattern that fits no real tool.
+    /// Grouping takes time, so it is done now only where the config has groups, or a pattern that may mean one: it
+    /// spells an entity tool's verb, or fits no real tool of its app.
     fn apps_with_named_groups(&self) -> impl Iterator<Item = usize> {
         let Config { policy, tools, plans, apps, .. } = &*self.config;
         let lists = [&policy.deny, &policy.ask, &tools.core].into_iter().chain(plans.values().map(|plan| &plan.deny));
@@ -124,9 +125,21 @@ impl Snapshot {
             let fits_no_tool =
                 |pattern: &Patterns| !app.tools.iter().any(|&tool| pattern.matches_tool(self.catalog.tool(tool)));
             apps.get(&app.name).is_some_and(|settings| !settings.tools.is_empty())
-                || patterns.iter().any(|(text, pattern)| may_be_of_app(text, &app.name) && fits_no_tool(pattern))
+                || patterns.iter().any(|(text, pattern)| {
+                    let (is_of_app, names_no_app) = (
+                        may_be_of_app(text, &app.name),
+                        text.split_once("__").is_none_or(|(app, _)| app.contains(['*', '?'])),
+                    );
+                    (is_of_app || names_no_app) && text.contains("manage") || is_of_app && fits_no_tool(pattern)
+                })
         };
         self.catalog.apps().iter().enumerate().filter(move |(_, app)| has_named_groups(app)).map(|(number, _)| number)
+    }
+
+    /// Of a tool and, if it is a compound, of its calls.
+    pub(crate) fn strictest_permission(&self, tool: ToolIndex) -> Permission {
+        let calls = self.compounds.get(&tool).into_iter().flatten().flatten();
+        calls.map(|&call| self.rules[call].permission).fold(self.rules[tool].permission, Permission::max)
     }
 
     /// The groups of a tool that the config may speak of.

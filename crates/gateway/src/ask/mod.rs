@@ -16,8 +16,9 @@ use self::selector::Choice;
 pub(crate) use self::selector::Selectors;
 use self::shortlist::Shortlist;
 use crate::call::Route;
+use crate::source::Kind;
 use crate::surface::menu;
-use crate::{Caller, Gateway, Model, View};
+use crate::{Caller, Gateway, Model, Permission, View};
 
 const QUESTION_BYTES: usize = 16_000;
 /// How much of a tool's error the selector is shown.
@@ -30,6 +31,7 @@ struct Asking<'a> {
     caller: &'a Caller,
     question: &'a str,
     is_dry_run: bool,
+    is_for_harness: bool,
     deadline: Instant,
     shortlist: Shortlist,
     answer: Answer,
@@ -43,6 +45,16 @@ impl Gateway {
     /// Picks, fills in and runs a read-only tool, or several for a comparison. Anything else is only prepared, and
     /// with `is_dry_run` everything is.
     pub async fn ask(&self, caller: &Caller, question: &str, is_dry_run: bool) -> Answer {
+        self.ask_for(caller, question, is_dry_run, false).await
+    }
+
+    pub(crate) async fn ask_for(
+        &self,
+        caller: &Caller,
+        question: &str,
+        is_dry_run: bool,
+        is_for_harness: bool,
+    ) -> Answer {
         let view = self.launched_view(caller).await;
         let config = &view.snapshot.config;
         if question.trim().is_empty() || question.len() > QUESTION_BYTES {
@@ -60,6 +72,7 @@ impl Gateway {
             caller,
             question,
             is_dry_run,
+            is_for_harness,
             deadline,
             shortlist,
             answer,
@@ -151,7 +164,8 @@ impl Asking<'_> {
 
         let is_read = |tool: ToolIndex| view.snapshot.rule(tool).effect == Effect::ReadOnly;
         let may_run = |call: &&(ToolIndex, Json)| {
-            !self.is_dry_run && (is_read(call.0) || view.snapshot.config.ask.allow.matches_tool(view.tool(call.0)))
+            let is_allowed = is_read(call.0) || view.snapshot.config.ask.allow.matches_tool(view.tool(call.0));
+            is_allowed && !self.is_dry_run && !self.needs_harness(call.0)
         };
         let (to_run, to_prepare): (Vec<_>, Vec<_>) = calls.iter().partition(may_run);
         let started = Instant::now();
@@ -181,7 +195,7 @@ impl Asking<'_> {
             false => AskStatus::Answered,
         };
         let notes: Vec<_> =
-            to_prepare.iter().filter(|_| !self.is_dry_run).map(|(tool, _)| why_only_prepared(&view, *tool)).collect();
+            to_prepare.iter().filter(|_| !self.is_dry_run).map(|(tool, _)| self.why_only_prepared(*tool)).collect();
         self.conclude(status, notes.join(" "));
         self.answer.calls = to_run
             .into_iter()
@@ -192,6 +206,25 @@ impl Asking<'_> {
         true
     }
 
+    /// A harness runs or confirms some calls itself, which it can do only for one that the model makes.
+    fn needs_harness(&self, tool: ToolIndex) -> bool {
+        let snapshot = &self.shortlist.view.snapshot;
+        matches!(snapshot.source_of(tool).kind, Kind::File(_) | Kind::Registered(..))
+            || self.is_for_harness && snapshot.strictest_permission(tool) != Permission::Allowed
+    }
+
+    fn why_only_prepared(&self, tool: ToolIndex) -> String {
+        let view = &self.shortlist.view;
+        let why = match view.snapshot.rule(tool).effect {
+            _ if self.needs_harness(tool) => "the harness must run or confirm it.",
+            Effect::Unhinted => {
+                "nothing marks it as read-only. If it is, the operator can add it to `policy.read_only`."
+            }
+            _ => "it changes things.",
+        };
+        format!("{} was not run, since {why}", view.tool(tool).id())
+    }
+
     /// A write is not cut short by the ask's deadline, which would leave its outcome unknown.
     async fn run(&self, id: &str, arguments: Json, is_read: bool) -> ToolResult {
         let run = self.gateway.run_alone(
@@ -199,6 +232,7 @@ impl Asking<'_> {
             id,
             arguments,
             if is_read { Route::ReadDispatcher } else { Route::Dispatcher },
+            None,
         );
         let deadline = self.deadline + if is_read { Duration::ZERO } else { Duration::from_secs(365 * 86_400) };
         timeout_at(deadline, run)
@@ -210,26 +244,12 @@ impl Asking<'_> {
         let Shortlist { view, tools, notes } = &self.shortlist;
         self.answer.shortlist = tools.iter().map(|&tool| view.tool(tool).id().to_owned()).collect();
         if matches!(self.answer.status, AskStatus::Shortlist | AskStatus::NothingFits) {
-            let nearest = crate::call::describe_tools(view, tools);
-            self.answer.message = [&self.answer.message]
-                .into_iter()
-                .chain(notes)
-                .chain([&"The nearest tools:".to_owned(), &nearest])
-                .cloned()
-                .collect::<Vec<_>>()
-                .join("\n");
+            let nearest = (!tools.is_empty())
+                .then(|| format!("The nearest tools:\n{}", crate::call::describe_tools(view, tools)));
+            self.answer.message =
+                [&self.answer.message].into_iter().chain(notes).chain(&nearest).cloned().collect::<Vec<_>>().join("\n");
         }
         self.answer
-    }
-}
-
-fn why_only_prepared(view: &View, tool: ToolIndex) -> String {
-    let id = view.tool(tool).id();
-    match view.snapshot.rule(tool).effect {
-        Effect::Unhinted => format!(
-            "{id} was not run, since nothing marks it as read-only. If it is, the operator can add it to `policy.read_only`."
-        ),
-        _ => format!("{id} was not run, since it changes things."),
     }
 }
 

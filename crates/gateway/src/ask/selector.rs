@@ -167,7 +167,7 @@ fn interpret(
     };
     let distinct: Vec<_> = (0..calls.len()).filter(is_first).map(|at| calls[at].clone()).collect();
     if distinct.is_empty() {
-        Err("the selector answered without a tool call".into())
+        Err("the selector answered without a tool call; check that its model and chat template support tools".into())
     } else {
         Ok(Choice::Calls(distinct))
     }

@@ -22,7 +22,7 @@ impl Gateway {
         let question = question.ok_or_else(|| {
             Refusal::Explained(r#"Give a `question`, as in {"question": "What time is it in Lima?"}."#.into())
         })?;
-        let is_dry_run = harness.is_some_and(|harness| harness.is_dry_run);
-        Ok(Outcome::Done(Box::pin(self.ask(caller, question, is_dry_run)).await.to_result()))
+        let is_dry_run = harness.as_ref().is_some_and(|harness| harness.is_dry_run);
+        Ok(Outcome::Done(Box::pin(self.ask_for(caller, question, is_dry_run, harness.is_some())).await.to_result()))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolcrib_config::Compound;
 use toolcrib_mcp::{Json, Object, ToolResult, to_json};
 
-use super::Route;
+use super::{Harness, Route};
 use crate::{Caller, Gateway};
 
 pub(crate) const COMPOUND_APP: &str = "compound";
@@ -28,10 +28,17 @@ impl Gateway {
         caller: &'a Caller,
         compound: &'a Compound,
         input: Object,
+        harness: Option<Harness>,
     ) -> BoxFuture<'a, ToolResult> {
         async move {
             let calls = compound.calls.iter().map(|call| {
-                self.run_alone(caller, &call.tool, fill(&call.arguments.clone().into(), &input), Route::Dispatcher)
+                self.run_alone(
+                    caller,
+                    &call.tool,
+                    fill(&call.arguments.clone().into(), &input),
+                    Route::Dispatcher,
+                    harness.clone(),
+                )
             });
             let results = futures::future::join_all(calls).await;
             let headings = compound.calls.iter().map(|call| call.tool.clone());

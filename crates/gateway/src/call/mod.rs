@@ -192,7 +192,7 @@ impl Gateway {
             Kind::Compounds => {
                 let compound =
                     view.snapshot.config.compounds.get(tool.name()).ok_or_else(|| refusal::not_runnable(tool))?;
-                Ok(self.fan_out(caller, compound, Object::parse(&arguments.json).unwrap_or_default()).await)
+                Ok(self.fan_out(caller, compound, Object::parse(&arguments.json).unwrap_or_default(), harness).await)
             }
             Kind::Server(server) => {
                 let mut params = params.with("name", tool.name());
@@ -234,8 +234,18 @@ impl Gateway {
     }
 
     /// Runs a real tool as part of another call, with any refusal as its result.
-    pub(crate) async fn run_alone(&self, caller: &Caller, id: &str, arguments: Json, route: Route) -> ToolResult {
-        match self.run_with(caller, id, arguments, route, None).await {
+    pub(crate) async fn run_alone(
+        &self,
+        caller: &Caller,
+        id: &str,
+        arguments: Json,
+        route: Route,
+        harness: Option<Harness>,
+    ) -> ToolResult {
+        match self.run_with(caller, id, arguments, route, harness).await {
+            Ok(Outcome::HandedBack { .. }) => ToolResult::error(&format!(
+                "{id} was not run, since the harness must run or confirm it. Call it by itself."
+            )),
             Ok(outcome) => outcome.into_result(caller),
             Err(why) => ToolResult::error(&why),
         }
@@ -348,7 +358,13 @@ async fn is_cleared(
     harness: Option<&Harness>,
 ) -> Result<bool, Refusal> {
     let can_confirm = || harness.map_or_else(|| caller.client.capabilities().forms, |harness| harness.can_confirm);
-    let needs_confirming = match view.snapshot.rule(index).permission {
+    // A harness is asked once for a compound. An MCP client is asked by each of its calls.
+    let permission = if harness.is_some() {
+        view.snapshot.strictest_permission(index)
+    } else {
+        view.snapshot.rule(index).permission
+    };
+    let needs_confirming = match permission {
         Permission::Confirmed => true,
         // A session has no client to approve even a tool that is called by its own name.
         Permission::ConfirmedBehindDispatcher => (route != Route::OwnName || harness.is_some()) && can_confirm(),

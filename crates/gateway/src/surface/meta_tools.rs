@@ -70,7 +70,11 @@ impl MetaTool {
         Self::ALL.into_iter().filter(move |tool| match tool {
             Self::Ask => is_router || view.selector().is_some(),
             Self::CallTool if is_router => {
-                view.scope().iter().any(|tool| view.snapshot.rule(tool).effect != Effect::ReadOnly)
+                let is_only_prepared = |tool| {
+                    view.snapshot.rule(tool).effect != Effect::ReadOnly
+                        || view.snapshot.source_of(tool).server().is_none()
+                };
+                view.selector().is_none() || view.scope().iter().any(is_only_prepared)
             }
             _ if is_router => false,
             Self::ConnectApp => !view.connectable_apps().is_empty(),

@@ -42,7 +42,7 @@ pub struct Parts {
     pub app: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
-    /// Requests like this one have led to the tool before.
+    /// How like this one the requests are that have led to the tool before.
     pub learned: f32,
 }
 
@@ -93,7 +93,7 @@ struct Query {
     named: Vec<(ToolIndex, Naming)>,
     mentioned_apps: Vec<usize>,
     spelling: Option<Spelling>,
-    learned: Vec<(ToolIndex, f32)>,
+    learned: foldhash::HashMap<ToolIndex, f32>,
 }
 
 impl Job<'_> {
@@ -123,7 +123,9 @@ impl Job<'_> {
         let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
         // The baseline stays plain.
         let text = if ranker == Ranker::Overlap { "" } else { &text };
-        let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, evidence.vector(), self.scope));
+        let meaning = |tool| evidence.weigh(self.searcher, tool).1;
+        let learned =
+            self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, evidence.vector(), self.scope, meaning));
         Query {
             learned: learned.unwrap_or_default(),
             evidence,
@@ -143,7 +145,7 @@ impl Job<'_> {
             finalists.extend(by_keywords);
         }
         finalists.extend(query.named.iter().map(|(tool, _)| tool));
-        finalists.extend(query.learned.iter().map(|(tool, _)| tool));
+        finalists.extend(query.learned.iter().filter(|(_, bonus)| **bonus > 0.0).map(|(tool, _)| tool));
         finalists
     }
 
@@ -163,7 +165,7 @@ impl Job<'_> {
             meaning,
             app: self.app_bonus(query, tool),
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
-            learned: query.learned.iter().find(|(learned, _)| *learned == tool).map_or(0.0, |(_, bonus)| *bonus),
+            learned: query.learned.get(&tool).copied().unwrap_or_default(),
         }
     }
 

@@ -20,6 +20,9 @@ pub(super) struct Ask {
     /// Only prepare the call, even a read
     #[arg(long)]
     dry_run: bool,
+    /// Confirm the call, where policy asks for that
+    #[arg(long, short)]
+    yes: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -36,7 +39,7 @@ impl Ask {
             await_servers(gateway, Duration::from_secs(10)).await;
             gateway.await_meaning(Duration::from_secs(60)).await;
             drop(progress);
-            let caller = self.caller.caller(gateway).await?.with_client(Arc::new(Terminal { says_yes: false }));
+            let caller = self.caller.caller(gateway).await?.with_client(Arc::new(Terminal { says_yes: self.yes }));
             let answer = gateway.ask(&caller, &self.question.join(" "), self.dry_run).await;
             print_result(&answer.to_result(), self.json.then(|| toolcrib_mcp::to_json(&answer).to_string()))
         })

@@ -25,7 +25,7 @@ pub(super) struct Eval {
     #[arg(long, requires = "model")]
     agent: bool,
     /// Score `ask`: its shortlist and, with a selector, its choice of tool and arguments. No tool is run
-    #[arg(long, conflicts_with = "agent")]
+    #[arg(long, conflicts_with_all = ["agent", "model"])]
     ask: bool,
     /// First learn from these labelled queries, as if each had led to a call. Nothing is stored
     #[arg(long, value_name = "FILE", conflicts_with_all = ["agent", "ask"])]

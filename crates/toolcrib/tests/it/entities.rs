@@ -89,6 +89,12 @@ fn a_rule_that_names_an_entity_holds_for_its_tools() {
 }
 
 #[test]
+fn a_pattern_for_an_entity_of_any_app_holds_for_its_tools() {
+    let workspace = shop(12, "[policy]\ndeny = ['*__manage_order']");
+    assert_contains(&workspace.serve().dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+}
+
+#[test]
 fn the_operator_can_regroup_rename_describe_and_hide() {
     let workspace = shop(
         3,

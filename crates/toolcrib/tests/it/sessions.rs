@@ -297,6 +297,18 @@ fn a_call_that_needs_confirming_waits_for_the_harness_or_is_refused() {
 }
 
 #[test]
+fn a_compound_with_a_destructive_call_waits_for_the_harness_too() {
+    let calls = "[{ tool = 'shop__drop_table', arguments = {} }, { tool = 'shop__write', arguments = { key = 'k' } }]";
+    let product = Product::new(&format!("[compounds.reset]\ndescription = 'Start over.'\ncalls = {calls}"));
+    let session = product.open(json!({"confirms": true}));
+    assert_eq!(product.call(&session, "compound__reset", json!({}), json!({}))["pending"][0]["kind"], "confirm");
+    let accepted = json!({"confirmations": [{"id": "t1", "accepted": true}]});
+    let reply = product.call(&session, "compound__reset", json!({}), accepted).to_string();
+    assert!(!reply.contains("FAILED"), "{reply}");
+    assert_eq!(product.workspace.journal("shop", "write").len(), 2);
+}
+
+#[test]
 fn a_turn_that_is_sent_again_with_its_key_or_its_ids_runs_nothing_twice() {
     let product = Product::new("");
     let session = product.open(json!({}));

@@ -18,6 +18,8 @@ CORE = 24
 APPS = range(4, 9)
 # Most apps of a public catalog are stubs, with fewer tools than anyone would connect them for.
 SMALLEST_APP = 5
+# A larger tool is set aside on export, so nobody could list it.
+LARGEST_TOOL_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def read_apps(catalog: Path) -> list[list[bytes]]:
     """The lines of each app that a user might have."""
     apps = defaultdict(list)
     for line in lines(catalog):
-        apps[json.loads(line)["app"]].append(line)
+        if len(line) <= LARGEST_TOOL_BYTES:
+            apps[json.loads(line)["app"]].append(line)
     return [tools for tools in apps.values() if len(tools) >= SMALLEST_APP]
 
 

@@ -27,7 +27,7 @@ from common import (
     table,
 )
 
-META_TOOLS = {"find_tools", "call_tool", "call_read_tool", "read_result"}
+META_TOOLS = {"find_tools", "call_tool", "call_read_tool", "load_skill", "read_result"}
 VOCABULARY_URL = b"https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 
 

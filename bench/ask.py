@@ -45,7 +45,9 @@ def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
         queries, config = Path(scratch, "queries.jsonl"), Path(scratch, "toolcrib.toml")
         queries.write_text("".join(f"{encode({**line, 'phrased': phrased[line['id']]})}\n" for line in raw))
         url = f"http://127.0.0.1:{selector.server_port}/v1"
-        config.write_text(f"[learning]\nenabled = false\n[selectors.a]\napi = 'openai'\nmodel = 'a'\nbase_url = '{url}'")
+        config.write_text(
+            f"[learning]\nenabled = false\n[selectors.a]\napi = 'openai'\nmodel = 'a'\nbase_url = '{url}'"
+        )
         inputs: list[str | Path] = ["-c", config, "--catalog", arguments.set / "tools.jsonl", "--queries", queries]
         report = json.loads(toolcrib.run("eval", "--ask", "--json", *inputs))
         selector.shutdown()

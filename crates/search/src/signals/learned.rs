@@ -9,14 +9,14 @@ use crate::{Encoder, Scope, Searcher};
 
 // Chosen on the tuning part of `bench/run learning`. Weights are in standard deviations of the mixed score.
 /// Requests for different tools are often this alike.
-const NEUTRAL_LIKENESS: f32 = 0.5;
-const PER_LIKENESS: f32 = 6.0;
-const FOR_ALL_WORDS: f32 = 2.0;
+const NEUTRAL_LIKENESS: f32 = 0.44;
+const PER_LIKENESS: f32 = 6.3;
+const FOR_ALL_WORDS: f32 = 1.0;
 /// Past requests are in part the same evidence as the description, so they count for most where it scores below this.
 const NEUTRAL_MEANING: f32 = 2.0;
-const PER_MEANING: f32 = 0.6;
+const PER_MEANING: f32 = 0.7;
 /// Keeps used tools from crowding out those never used.
-const MAX_GAIN: f32 = 2.1;
+const MAX_GAIN: f32 = 2.4;
 /// Above this likeness a request is a repeat, and its gain may go higher.
 const REPEAT: f32 = 0.85;
 const PER_REPEAT: f32 = 20.0;

@@ -8,8 +8,9 @@ use toolcrib_config::Tier;
 use toolcrib_mcp::{Object, ToolResult};
 use toolcrib_sources::skills::Skill;
 
+use super::confirmation::is_cleared;
 use super::refusal::Refusal;
-use super::{Harness, Outcome, Route, arguments, find_reply, is_cleared};
+use super::{Harness, Outcome, Route, arguments, find_reply};
 use crate::surface::menu;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;

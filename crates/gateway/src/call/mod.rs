@@ -6,22 +6,23 @@
 mod arguments;
 mod ask_tool;
 pub(crate) mod compound;
+mod confirmation;
 mod connect_app;
 mod entity;
 mod find_reply;
 mod find_tools;
 mod load_skill;
 mod long_result;
+mod nested;
 mod read_result;
 mod refusal;
 
 use std::time::Instant;
 
 use serde_json::json;
-use toolcrib_catalog::text::clip;
-use toolcrib_catalog::{Effect, Tool, ToolIndex, may_be_of_app};
+use toolcrib_catalog::{Effect, ToolIndex, may_be_of_app};
 use toolcrib_config::Mode;
-use toolcrib_mcp::{Json, Object, Question, RawJson, RpcError, ToolResult, code};
+use toolcrib_mcp::{Json, Object, RpcError, ToolResult, code};
 use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
 
@@ -32,10 +33,7 @@ use self::refusal::Refusal;
 use crate::source::Kind;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
-use crate::{Caller, Gateway, Item, PendingKind, Permission, Snapshot, Source, Status, View};
-
-/// How much of a call's arguments its user is shown when asked to confirm it.
-const CONFIRMATION_BYTES: usize = 4_000;
+use crate::{Caller, Gateway, Item, PendingKind, Snapshot, Source, Status, View};
 
 /// How a real tool was reached.
 #[derive(Clone, Copy, PartialEq)]
@@ -177,7 +175,7 @@ impl Gateway {
         let hand_back = |kind, arguments: Arguments| {
             Ok(Outcome::HandedBack { kind, view: view.clone(), tool: index, arguments: arguments.json })
         };
-        if !is_cleared(caller, &view, index, &arguments.json, route, harness.as_ref()).await? {
+        if !confirmation::is_cleared(caller, &view, index, &arguments.json, route, harness.as_ref()).await? {
             return hand_back(PendingKind::Confirm, arguments);
         }
 
@@ -231,52 +229,6 @@ impl Gateway {
                 is_success,
             );
         }
-    }
-
-    /// Runs a real tool as part of another call, with any refusal as its result.
-    pub(crate) async fn run_alone(
-        &self,
-        caller: &Caller,
-        id: &str,
-        arguments: Json,
-        route: Route,
-        harness: Option<Harness>,
-    ) -> ToolResult {
-        match self.run_with(caller, id, arguments, route, harness).await {
-            Ok(Outcome::HandedBack { .. }) => ToolResult::error(&format!(
-                "{id} was not run, since the harness must run or confirm it. Call it by itself."
-            )),
-            Ok(outcome) => outcome.into_result(caller),
-            Err(why) => ToolResult::error(&why),
-        }
-    }
-
-    /// Whether a call would be let through, short of its confirmation. Nothing is run.
-    pub(crate) async fn check_call(&self, caller: &Caller, id: &str, arguments: Json) -> Result<(), String> {
-        let dry_run = Harness { can_confirm: true, confirmed: Some(true), is_dry_run: true, ..Harness::default() };
-        self.run_with(caller, id, arguments, Route::Dispatcher, Some(dry_run)).await.map(drop)
-    }
-
-    async fn run_with(
-        &self,
-        caller: &Caller,
-        id: &str,
-        arguments: Json,
-        route: Route,
-        harness: Option<Harness>,
-    ) -> Result<Outcome, String> {
-        let outcome = async {
-            self.run(
-                caller,
-                id,
-                Call { arguments: Arguments::read(Some(&arguments))?, params: Object::new(), route, harness },
-            )
-            .await
-        };
-        outcome.await.map_err(|refusal| match refusal {
-            Refusal::UnknownTool(text) | Refusal::Explained(text) => text,
-            Refusal::Protocol(error) => error.to_string(),
-        })
     }
 
     /// A server that is about to start may have been updated since its tools were approved, so it is listed first.
@@ -346,51 +298,4 @@ struct Call {
     params: Object,
     route: Route,
     harness: Option<Harness>,
-}
-
-/// Gets the user's word where policy wants it. False where a harness has yet to be asked for it.
-async fn is_cleared(
-    caller: &Caller,
-    view: &View,
-    index: ToolIndex,
-    arguments: &RawJson,
-    route: Route,
-    harness: Option<&Harness>,
-) -> Result<bool, Refusal> {
-    let can_confirm = || harness.map_or_else(|| caller.client.capabilities().forms, |harness| harness.can_confirm);
-    // A harness is asked once for a compound. An MCP client is asked by each of its calls.
-    let permission = if harness.is_some() {
-        view.snapshot.strictest_permission(index)
-    } else {
-        view.snapshot.rule(index).permission
-    };
-    let needs_confirming = match permission {
-        Permission::Confirmed => true,
-        // A session has no client to approve even a tool that is called by its own name.
-        Permission::ConfirmedBehindDispatcher => (route != Route::OwnName || harness.is_some()) && can_confirm(),
-        Permission::Allowed | Permission::Denied => false,
-    };
-    match harness.map(|harness| harness.confirmed) {
-        _ if !needs_confirming => Ok(true),
-        _ if !can_confirm() => Err(refusal::cannot_confirm(view.tool(index))),
-        None => confirm(caller, view.tool(index), arguments).await.map(|()| true),
-        Some(Some(false)) => Err(refusal::declined(view.tool(index))),
-        Some(confirmed) => Ok(confirmed.is_some()),
-    }
-}
-
-async fn confirm(caller: &Caller, tool: Tool<'_>, arguments: &RawJson) -> Result<(), Refusal> {
-    let arguments = arguments.get();
-    let rest =
-        arguments.len().checked_sub(CONFIRMATION_BYTES).map(|rest| format!(" ({rest} more bytes)")).unwrap_or_default();
-    let message = format!("Run {} with these arguments?\n{}{rest}", tool.id(), clip(arguments, CONFIRMATION_BYTES));
-    let params =
-        Object::new().with("message", &message).with("requestedSchema", &json!({"type": "object", "properties": {}}));
-    match caller.client.ask_one("confirm", Question { method: "elicitation/create".into(), params }).await {
-        Ok(answer) if answer.text("action").as_deref() == Some("accept") => Ok(()),
-        Ok(_) => Err(refusal::declined(tool)),
-        Err(error) => {
-            Err(Refusal::Explained(format!("{} was not run: it could not be confirmed ({error}).", tool.id())))
-        }
-    }
 }

@@ -14,6 +14,10 @@ impl Quantised {
         Self { codes: vector.iter().map(|value| (value / scale).round() as i8).collect(), scale }
     }
 
+    pub fn values(&self) -> impl Iterator<Item = f32> {
+        self.codes.iter().map(|&code| f32::from(code) * self.scale)
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         i8::dot(&self.codes, &other.codes).unwrap_or_default() as f32 * self.scale * other.scale
     }

@@ -17,7 +17,7 @@ const SPREAD_SAMPLE: usize = 512;
 /// Below this share of embedded tools, meaning would favour whichever came first.
 const MIN_EMBEDDED: f32 = 0.8;
 
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     /// For each tool of the catalog; zero outside the scope.
     keyword_scores: Vec<f32>,
     /// `None` for token overlap, whose points are given as they are.
@@ -76,8 +76,9 @@ impl Evidence {
         }
     }
 
-    pub fn vector(&self) -> Option<&Quantised> {
-        self.meaning.as_ref().map(|(vector, _)| vector)
+    /// The query's, with the standard deviation of its cosines.
+    pub fn vector(&self) -> Option<(&Quantised, f32)> {
+        self.meaning.as_ref().map(|(vector, spread)| (vector, spread.deviation))
     }
 
     /// A tool's keyword and meaning parts.
@@ -147,7 +148,7 @@ fn meaning(searcher: &Searcher, query: &str, scope: &Scope) -> Option<(Quantised
     Some((query, Spread::of(&cosines, cosines.len())))
 }
 
-fn cosine(searcher: &Searcher, query: &Quantised, tool: ToolIndex) -> Option<f32> {
+pub(crate) fn cosine(searcher: &Searcher, query: &Quantised, tool: ToolIndex) -> Option<f32> {
     let (set, position) = searcher.catalog.locate(tool);
     searcher.segments[set].vectors.as_ref()?.cosine(query, position)
 }

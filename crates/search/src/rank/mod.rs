@@ -1,6 +1,6 @@
 //! Scores the tools that are worth scoring, and puts them in order.
 
-mod evidence;
+pub(crate) mod evidence;
 
 use serde::Serialize;
 use toolcrib_catalog::ToolIndex;
@@ -123,9 +123,8 @@ impl Job<'_> {
         let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
         // The baseline stays plain.
         let text = if ranker == Ranker::Overlap { "" } else { &text };
-        let meaning = |tool| evidence.weigh(self.searcher, tool).1;
-        let learned =
-            self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, evidence.vector(), self.scope, meaning));
+
+        let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
             evidence,

@@ -1,32 +1,37 @@
 //! Have requests like this one led to a tool before?
+//!
+//! A used tool's vector is moved halfway to the mean of its requests, and it gains what that brings it nearer the query.
 
 use foldhash::{HashMap, HashSet};
 use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
+use crate::rank::evidence::{Evidence, cosine};
 use crate::words::{Analyzer, Term};
 use crate::{Encoder, Scope, Searcher};
 
-// Chosen on the tuning part of `bench/run learning`. Weights are in standard deviations of the mixed score.
-/// Requests for different tools are often this alike.
-const NEUTRAL_LIKENESS: f32 = 0.44;
-const PER_LIKENESS: f32 = 6.3;
-const FOR_ALL_WORDS: f32 = 1.0;
-/// Past requests are in part the same evidence as the description, so they count for most where it scores below this.
-const NEUTRAL_MEANING: f32 = 2.0;
-const PER_MEANING: f32 = 0.7;
-/// Keeps used tools from crowding out those never used.
-const MAX_GAIN: f32 = 2.4;
-/// Above this likeness a request is a repeat, and its gain may go higher.
+// Chosen on the tuning part of `bench/run learning`. Gains are in standard deviations of the mixed score.
+/// Requests are more like each other than like any description, so a moved vector is nearer to all of them. This much
+/// is taken off, or used tools would crowd out those never used.
+const NEARER_TO_ALL: f32 = 0.13;
+const OF_OLD_COSINE: f32 = 0.82;
+const PER_DEVIATION: f32 = 1.1;
+/// The words of past requests in part replace those of the description.
+const FOR_ALL_WORDS: f32 = 0.75;
+const OF_KEYWORDS: f32 = 0.35;
+const MAX_KEYWORDS: f32 = 2.0;
+/// The mean of varied requests is short, and says more than that of one request or of near copies.
+const PER_VARIETY: f32 = 3.3;
+const USUAL_MEAN_LENGTH: f32 = 0.8;
+const MAX_GAIN: f32 = 2.6;
+/// For a request unlike all those of a tool, once it has `TELLING_LESSONS` of them.
+const MAX_LOSS: f32 = 1.5;
+const TELLING_LESSONS: usize = 3;
+/// Above this cosine a request is a repeat, and its gain may go higher.
 const REPEAT: f32 = 0.85;
 const PER_REPEAT: f32 = 20.0;
-/// For a request unlike all those of a tool, once it has `TELLING_LESSONS` of them.
-const MAX_LOSS: f32 = 1.0;
-const TELLING_LESSONS: usize = 3;
 /// Without vectors there is no likeness, and a keyword score of a good match is many deviations out.
 const FOR_ALL_WORDS_ALONE: f32 = 8.0;
-/// Adding a vector takes a cosine with each earlier one.
-const MAX_VECTORS: usize = 64;
 
 /// Requests, each with the tool that it led to. They hold ids, and so outlive any one catalog.
 #[derive(Default)]
@@ -35,20 +40,34 @@ pub struct Lessons(HashMap<String, Taught>);
 #[derive(Default)]
 struct Taught {
     vectors: Vec<Quantised>,
-    /// The squared length of the sum of `vectors`.
-    sum_square: f32,
+    sum: Vec<f32>,
+    mean: Option<Quantised>,
     terms: HashSet<Term>,
 }
 
 impl Taught {
-    fn bonus(&self, vector: &Quantised, shared_words: f32, meaning: f32) -> f32 {
-        let cosines = self.vectors.iter().map(|known| known.cosine(vector));
-        let (nearest, sum) = cosines.fold((0.0f32, 0.0), |(nearest, sum), cosine| (nearest.max(cosine), sum + cosine));
-        let with_centre = sum / self.sum_square.sqrt().max(f32::MIN_POSITIVE);
-        let bonus = PER_LIKENESS * (nearest.midpoint(with_centre) - NEUTRAL_LIKENESS) + FOR_ALL_WORDS * shared_words
-            - PER_MEANING * (meaning - NEUTRAL_MEANING).max(-1.0);
+    fn add(&mut self, vector: Quantised) {
+        self.sum.resize(vector.values().count(), 0.0);
+        self.sum.iter_mut().zip(vector.values()).for_each(|(sum, value)| *sum += value);
+        self.vectors.push(vector);
+        let count = self.vectors.len() as f32;
+        self.mean = Some(Quantised::new(&self.sum.iter().map(|sum| sum / count).collect::<Vec<_>>()));
+    }
+
+    /// `None` where the query, the tool or its requests have no vector.
+    fn bonus(&self, searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, shared_words: f32) -> Option<f32> {
+        let ((query, deviation), mean) = (evidence.vector()?, self.mean.as_ref()?);
+        let (old, mean_square) = (cosine(searcher, query, tool)?, mean.cosine(mean));
+        let moved_length = (1.0 + mean_square + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
+        let moved = (old + mean.cosine(query)) / moved_length;
+        let bonus = PER_DEVIATION * (moved - OF_OLD_COSINE * old - NEARER_TO_ALL) / deviation
+            + FOR_ALL_WORDS * shared_words
+            - OF_KEYWORDS * evidence.weigh(searcher, tool).0.min(MAX_KEYWORDS)
+            + PER_VARIETY * (USUAL_MEAN_LENGTH - mean_square.sqrt());
+
         let max_loss = if self.vectors.len() < TELLING_LESSONS { 0.0 } else { MAX_LOSS };
-        bonus.clamp(-max_loss, MAX_GAIN) + PER_REPEAT * (nearest - REPEAT).max(0.0)
+        let nearest = self.vectors.iter().map(|known| known.cosine(query)).fold(REPEAT, f32::max);
+        Some(bonus.clamp(-max_loss, MAX_GAIN) + PER_REPEAT * (nearest - REPEAT))
     }
 }
 
@@ -58,38 +77,29 @@ impl Lessons {
         Some(Quantised::new(&encoder.embed_query(request).ok()?).to_bytes())
     }
 
-    /// Add the newest first: only a tool's first vectors are kept.
     pub fn add(&mut self, tool_id: &str, request: &str, vector: Option<&[u8]>) {
         let taught = self.0.entry(tool_id.to_owned()).or_default();
         taught.terms.extend(Analyzer::default().terms(request));
-        if let Some(vector) = vector.and_then(Quantised::from_bytes).filter(|_| taught.vectors.len() < MAX_VECTORS) {
-            taught.sum_square += 1.0 + 2.0 * taught.vectors.iter().map(|known| known.cosine(&vector)).sum::<f32>();
-            taught.vectors.push(vector);
-        }
+        vector.and_then(Quantised::from_bytes).into_iter().for_each(|vector| taught.add(vector));
     }
 
-    /// What each used tool in scope gains or loses. `meaning` gives a tool's part of that name.
+    /// What each used tool in scope gains or loses.
     pub(crate) fn bonuses(
         &self,
         searcher: &Searcher,
         request: &str,
-        vector: Option<&Quantised>,
+        evidence: &Evidence,
         scope: &Scope,
-        meaning: impl Fn(ToolIndex) -> f32,
     ) -> HashMap<ToolIndex, f32> {
         let terms: Vec<_> =
             Analyzer::default().terms(request).into_iter().map(|term| (term, searcher.rarity(term))).collect();
         let total = terms.iter().map(|(_, rarity)| rarity).sum::<f32>().max(f32::MIN_POSITIVE);
+        let by_words = if evidence.vector().is_some() { MAX_GAIN } else { FOR_ALL_WORDS_ALONE };
         let bonus = |(id, taught): (&String, &Taught)| {
             let tool = searcher.catalog.resolve(id).filter(|&tool| scope.contains(tool))?;
             let shared = terms.iter().filter(|(term, _)| taught.terms.contains(term));
             let shared = shared.map(|(_, rarity)| rarity).sum::<f32>() / total;
-            let bonus = match vector {
-                Some(vector) if !taught.vectors.is_empty() => taught.bonus(vector, shared, meaning(tool)),
-                Some(_) => FOR_ALL_WORDS * shared * shared,
-                None => FOR_ALL_WORDS_ALONE * shared * shared,
-            };
-            Some((tool, bonus))
+            Some((tool, taught.bonus(searcher, evidence, tool, shared).unwrap_or(by_words * shared * shared)))
         };
         self.0.iter().filter_map(bonus).collect()
     }

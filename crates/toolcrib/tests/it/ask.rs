@@ -239,6 +239,28 @@ fn in_router_mode_ask_is_the_list_and_continues_long_results_itself() {
 }
 
 #[test]
+fn in_router_mode_with_no_selector_the_shortlist_can_still_be_called() {
+    let workspace =
+        Workspace::with_faulty(&[], "[policy]\ndefault = 'deny'\nallow = ['app__big']\nread_only = ['app__big']");
+    let mut mcp = Mcp::spawn(&mut workspace.toolcrib(&["serve", "--mode", "router"]));
+    assert_eq!(mcp.tool_names(), ["call_tool", "ask"]);
+}
+
+#[test]
+fn in_a_session_an_allowed_destructive_tool_is_only_prepared_so_that_the_user_can_be_asked() {
+    let desk = Desk::new("openai", json!([call("app__drop_table", json!({}))]), "[ask]\nallow = ['app__drop_table']");
+    assert!(desk.workspace.run(&["index"]).is_success);
+    let key = desk.workspace.run(&["keys", "create", "--service", "backend"]).stdout.trim().to_owned();
+    let server = desk.workspace.serve_http(&[]);
+    let (_, session) =
+        server.api(&key, "POST /v1/sessions", json!({"user": "ada", "provider": "anthropic", "confirms": true}));
+    let asking = json!({"type": "tool_use", "id": "t1", "name": "ask", "input": {"question": "drop the table"}});
+    let route = format!("POST /v1/sessions/{}/calls", session["id"].as_str().unwrap());
+    assert_contains(&server.api(&key, &route, json!({"calls": [asking]})).1.to_string(), &["must run or confirm it"]);
+    assert!(desk.workspace.journal("app", "write").is_empty());
+}
+
+#[test]
 fn a_compound_fans_out_with_mapped_arguments_marks_failures_and_is_found_like_any_tool() {
     let compound = |name: &str, second: &str| {
         let calls = format!(

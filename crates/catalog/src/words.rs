@@ -57,6 +57,11 @@ pub fn split(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Its words in lower case, with one space between them.
+pub fn spaced(text: &str) -> String {
+    split(text).collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
 fn is_plural_ending(text: &str) -> bool {
     text.strip_prefix('s').is_some_and(|after| !after.starts_with(char::is_lowercase))
 }

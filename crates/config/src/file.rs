@@ -93,57 +93,38 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         }
     }
 
-    let OwnFile {
-        ask,
-        selectors,
-        intents,
-        compounds,
-        learning,
-        catalogs,
-        skills,
-        apps,
-        plans,
-        default_plan,
-        connect_link,
-        tools,
-        policy,
-        mut search,
-        results,
-        http,
-        ..
-    } = own;
-    if let Some(encoder) = &mut search.encoder
+    if let Some(encoder) = &mut own.search.encoder
         && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
     {
         *encoder = environment.path(encoder, folder).display().to_string();
     }
-    if default_plan.as_ref().map_or(!plans.is_empty(), |name| !plans.contains_key(name)) {
-        let names = plans.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+    if own.default_plan.as_ref().map_or(!own.plans.is_empty(), |name| !own.plans.contains_key(name)) {
+        let names = own.plans.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
         return Err(ConfigError::new(
             path,
             format!("`default_plan`, at the top of the file, must name one of the [plans]: {names}"),
         ));
     }
     let [catalogs, skills] =
-        [catalogs, skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
+        [own.catalogs, own.skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
     let mut config = Config {
-        ask,
-        selectors,
-        intents,
-        compounds,
-        learning,
         files,
         catalogs,
         skills,
-        apps,
-        plans,
-        default_plan,
-        connect_link,
-        tools,
-        policy,
-        search,
-        results,
-        http,
+        apps: own.apps,
+        plans: own.plans,
+        default_plan: own.default_plan,
+        connect_link: own.connect_link,
+        tools: own.tools,
+        ask: own.ask,
+        selectors: own.selectors,
+        intents: own.intents,
+        compounds: own.compounds,
+        learning: own.learning,
+        policy: own.policy,
+        search: own.search,
+        results: own.results,
+        http: own.http,
         ..Config::default()
     };
     crate::asking::check(&config).map_err(|why| ConfigError::new(path, why))?;

@@ -48,7 +48,7 @@ pub enum Mode {
     Direct,
     /// The meta-tools and the core tools, however few tools there are.
     Progressive,
-    /// Only `ask`, and `call_tool` where there are writes for it to prepare.
+    /// Only `ask`, and `call_tool` where `ask` may leave a call to be run.
     Router,
 }
 

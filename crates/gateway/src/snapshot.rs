@@ -138,13 +138,13 @@ impl Snapshot {
 
     /// Of a tool and, if it is a compound, of its calls.
     pub(crate) fn strictest_permission(&self, tool: ToolIndex) -> Permission {
-        let calls = self.compounds.get(&tool).into_iter().flatten().flatten();
+        let calls = self.calls_of(tool).into_iter().flatten().flatten();
         calls.map(|&call| self.rules[call].permission).fold(self.rules[tool].permission, Permission::max)
     }
 
     /// The groups of a tool that the config may speak of.
     pub(crate) fn named_groups(&self, tool: ToolIndex) -> &[Arc<Grouped>] {
-        (!self.named_groups.is_empty()).then(|| self.named_groups.get(&tool)).flatten().map_or(&[], Vec::as_slice)
+        self.named_groups.get(&tool).map_or(&[], Vec::as_slice)
     }
 
     /// Whether it is a core tool, or a member of a core group.
@@ -178,7 +178,7 @@ impl Snapshot {
 
     /// `None` unless the tool is a compound.
     pub(crate) fn calls_of(&self, tool: ToolIndex) -> Option<&[Option<ToolIndex>]> {
-        (!self.compounds.is_empty()).then(|| self.compounds.get(&tool).map(Vec::as_slice))?
+        self.compounds.get(&tool).map(Vec::as_slice)
     }
 
     /// The tools of each of the config's intent rules.

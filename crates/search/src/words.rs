@@ -5,17 +5,12 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 use toolcrib_catalog::words::is_unspaced;
-pub(crate) use toolcrib_catalog::words::split;
+pub(crate) use toolcrib_catalog::words::{spaced, split};
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The hash of a stemmed word.
 pub(crate) type Term = u32;
-
-/// An identifier as prose, for the encoder.
-pub(crate) fn spaced(identifier: &str) -> String {
-    split(identifier).collect::<Vec<_>>().join(" ").to_lowercase()
-}
 
 pub(crate) fn is_number(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_digit())

@@ -45,10 +45,7 @@ impl Group {
 
     /// The member that these values of the selectors choose.
     pub fn select(&self, values: &[String]) -> Option<&Member> {
-        // A family's names spell `us_east_1`, and people `us-east-1`.
-        let is_same = |(a, b): (&String, &String)| {
-            a.len() == b.len() && a.replace('-', "_").eq_ignore_ascii_case(&b.replace('-', "_"))
-        };
+        let is_same = |(a, b): (&String, &String)| is_same_value(a, b);
         let exact = self.members.iter().find(|member| member.values == values);
         exact.or_else(|| {
             self.members
@@ -56,6 +53,11 @@ impl Group {
                 .find(|member| member.values.len() == values.len() && member.values.iter().zip(values).all(is_same))
         })
     }
+}
+
+/// Of a selector. A family's names spell `us_east_1`, and people `us-east-1`.
+pub fn is_same_value(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.replace('-', "_").eq_ignore_ascii_case(&b.replace('-', "_"))
 }
 
 /// `wanted`, or the nearest name that no member has for a field of its own.

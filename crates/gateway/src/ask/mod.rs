@@ -4,8 +4,6 @@ mod answer;
 mod selector;
 mod shortlist;
 
-use std::time::Duration;
-
 use tokio::time::{Instant, timeout_at};
 use toolcrib_catalog::text::{clip, one_line};
 use toolcrib_catalog::{Effect, ToolIndex};
@@ -35,10 +33,6 @@ struct Asking<'a> {
     deadline: Instant,
     shortlist: Shortlist,
     answer: Answer,
-    /// Reads that failed, and so are not offered again.
-    failed: Vec<String>,
-    has_repaired: bool,
-    has_searched_again: bool,
 }
 
 impl Gateway {
@@ -67,19 +61,8 @@ impl Gateway {
         let shortlist = self.shortlist(caller, question, None).await;
         let answer =
             Answer::new(AskStatus::Failed, "No answer was reached within the limit on steps or tokens.".into());
-        let mut asking = Asking {
-            gateway: self,
-            caller,
-            question,
-            is_dry_run,
-            is_for_harness,
-            deadline,
-            shortlist,
-            answer,
-            failed: Vec::new(),
-            has_repaired: false,
-            has_searched_again: false,
-        };
+        let mut asking =
+            Asking { gateway: self, caller, question, is_dry_run, is_for_harness, deadline, shortlist, answer };
 
         match self.upkeep.selectors.for_view(&view) {
             Ok(model) => {
@@ -98,6 +81,10 @@ impl Gateway {
 impl Asking<'_> {
     fn conclude(&mut self, status: AskStatus, message: String) {
         (self.answer.status, self.answer.message) = (status, message);
+    }
+
+    fn has_had(&self, is_it: impl Fn(&Attempt) -> bool) -> bool {
+        self.answer.attempts.iter().any(is_it)
     }
 
     /// Returns whether the ask is over.
@@ -120,17 +107,15 @@ impl Asking<'_> {
         };
         match choice {
             Choice::Calls(calls) => return self.carry_out(calls).await,
-            Choice::SearchAgain(again) if !std::mem::replace(&mut self.has_searched_again, true) => {
+            Choice::SearchAgain(again) if !self.has_had(|attempt| matches!(attempt, Attempt::SearchedAgain { .. })) => {
                 self.answer
                     .attempts
                     .push(Attempt::SearchedAgain { apps: again.apps.clone(), queries: again.queries.clone() });
                 self.shortlist = self.gateway.shortlist(self.caller, self.question, Some(again)).await;
-                self.shortlist.remove(&self.failed);
+                self.shortlist.remove_failed(&self.answer.attempts);
                 return false;
             }
-            Choice::Unreadable(why)
-                if !self.answer.attempts.iter().any(|attempt| matches!(attempt, Attempt::Unreadable { .. })) =>
-            {
+            Choice::Unreadable(why) if !self.has_had(|attempt| matches!(attempt, Attempt::Unreadable { .. })) => {
                 self.answer.attempts.push(Attempt::Unreadable { why });
                 return false;
             }
@@ -148,6 +133,7 @@ impl Asking<'_> {
         calls.truncate(MAX_COMPARED);
         let view = self.shortlist.view.clone();
         let as_call = |(tool, arguments): &(ToolIndex, Json)| ToolCall::new(view.tool(*tool), arguments.clone());
+        let is_repair = self.has_had(|attempt| matches!(attempt, Attempt::Invalid { .. }));
         let attempts = self.answer.attempts.len();
         for call in &calls {
             if let Err(error) = self.gateway.check_call(self.caller, view.tool(call.0).id(), call.1.clone()).await {
@@ -157,9 +143,8 @@ impl Asking<'_> {
             }
         }
         if self.answer.attempts.len() > attempts {
-            let is_second_time = std::mem::replace(&mut self.has_repaired, true);
             self.conclude(AskStatus::Failed, "The selector could not give valid arguments.".into());
-            return is_second_time;
+            return is_repair;
         }
 
         let is_read = |tool: ToolIndex| view.snapshot.rule(tool).effect == Effect::ReadOnly;
@@ -184,8 +169,8 @@ impl Asking<'_> {
                 call: as_call(call),
                 error: clip(&result.joined_text(), ERROR_BYTES).into_owned(),
             });
-            self.failed.push(view.tool(call.0).id().to_owned());
-            self.shortlist.remove(&self.failed);
+
+            self.shortlist.remove_failed(&self.answer.attempts);
             self.conclude(AskStatus::Failed, "Every tool that was tried failed.".into());
             return self.shortlist.tools.is_empty() || Instant::now() >= self.deadline;
         }
@@ -227,15 +212,11 @@ impl Asking<'_> {
 
     /// A write is not cut short by the ask's deadline, which would leave its outcome unknown.
     async fn run(&self, id: &str, arguments: Json, is_read: bool) -> ToolResult {
-        let run = self.gateway.run_alone(
-            self.caller,
-            id,
-            arguments,
-            if is_read { Route::ReadDispatcher } else { Route::Dispatcher },
-            None,
-        );
-        let deadline = self.deadline + if is_read { Duration::ZERO } else { Duration::from_secs(365 * 86_400) };
-        timeout_at(deadline, run)
+        let run = |route| self.gateway.run_alone(self.caller, id, arguments, route, None);
+        if !is_read {
+            return run(Route::Dispatcher).await;
+        }
+        timeout_at(self.deadline, run(Route::ReadDispatcher))
             .await
             .unwrap_or_else(|_| ToolResult::error("It did not answer within the time allowed for an ask."))
     }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use toolcrib_catalog::{ToolIndex, words};
 
+use super::Attempt;
 use crate::upkeep::off_thread;
-use crate::usage::Searched;
 use crate::{Caller, Gateway, Query, View};
 
 const LENGTH: usize = 10;
@@ -30,8 +30,13 @@ pub(super) struct Rephrasing {
 }
 
 impl Shortlist {
-    pub fn remove(&mut self, ids: &[String]) {
-        self.tools.retain(|&tool| ids.iter().all(|id| id != self.view.tool(tool).id()));
+    /// A read that has failed is not offered again.
+    pub fn remove_failed(&mut self, attempts: &[Attempt]) {
+        for attempt in attempts {
+            if let Attempt::Failed { call, .. } = attempt {
+                self.tools.retain(|&tool| self.view.tool(tool).id() != call.name);
+            }
+        }
     }
 }
 
@@ -60,15 +65,7 @@ impl Gateway {
                 .collect();
 
             // Under the user's own words, which are what a later question will be like.
-            if gateway.upkeep.records(&caller.owner) {
-                let hits = tools.iter().map(|&tool| (view.tool(tool).id().to_owned(), 0)).collect();
-                gateway
-                    .upkeep
-                    .usage
-                    .journal
-                    .lock()
-                    .searched(&caller.owner, Searched { queries: vec![question], apps: Vec::new(), hits });
-            }
+            gateway.note_search(&caller, &view, vec![question], Vec::new(), tools.iter().map(|&tool| (tool, 0)));
             Shortlist { notes: view.notes_on_connecting(&caller, &query, &found.ranking.unknown_apps), view, tools }
         })
         .await
@@ -77,7 +74,7 @@ impl Gateway {
 
 /// The tools in view of each intent rule that has a phrase in the question, as whole words in any case.
 fn lifted(view: &View, question: &str) -> Vec<ToolIndex> {
-    let padded = |text: &str| format!(" {} ", words::split(text).collect::<Vec<_>>().join(" ").to_lowercase());
+    let padded = |text: &str| format!(" {} ", words::spaced(text));
     let question = padded(question);
     let intents = view.snapshot.config.intents.iter().zip(view.snapshot.intent_tools());
     let matching = intents.filter(|(intent, _)| intent.phrases.iter().any(|phrase| question.contains(&padded(phrase))));

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use toolcrib_catalog::ToolIndex;
+use toolcrib_catalog::consolidate::is_same_value;
 use toolcrib_catalog::schema::plain;
 use toolcrib_catalog::text::one_line;
 use toolcrib_mcp::{Object, to_json};
@@ -52,7 +53,7 @@ fn no_member(grouped: &Grouped, given: &[String]) -> String {
     let mut members: Vec<_> = group.members.iter().collect();
     for (place, (selector, value)) in group.selectors.iter().zip(given).enumerate() {
         let mut choices: Vec<_> = members.iter().map(|member| member.values[place].as_str()).collect();
-        members.retain(|member| member.values[place].replace('-', "_").eq_ignore_ascii_case(&value.replace('-', "_")));
+        members.retain(|member| is_same_value(&member.values[place], value));
         if members.is_empty() {
             let value = one_line(value, 80);
             choices.sort_unstable();

@@ -11,7 +11,6 @@ use super::find_reply;
 use super::refusal::Refusal;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
-use crate::usage::Searched;
 use crate::{Caller, Gateway, Meaning, Query};
 
 const DEFAULT_LIMIT: usize = 8;
@@ -70,20 +69,8 @@ impl Gateway {
         let reply = off_thread(move || {
             let found = gateway.search(&caller, &query);
             let reply = find_reply::ranked(&found, &caller, &query);
-            if gateway.upkeep.records(&caller.owner) {
-                let hits = found
-                    .ranking
-                    .hits
-                    .iter()
-                    .map(|hit| (found.view.tool(hit.tool).id().to_owned(), hit.query))
-                    .collect();
-                gateway
-                    .upkeep
-                    .usage
-                    .journal
-                    .lock()
-                    .searched(&caller.owner, Searched { queries: query.queries, apps: query.apps, hits });
-            }
+            let hits = found.ranking.hits.iter().map(|hit| (hit.tool, hit.query));
+            gateway.note_search(&caller, &found.view, query.queries, query.apps, hits);
             reply
         });
         Ok(ToolResult::text(&reply.await))

@@ -220,17 +220,6 @@ impl Gateway {
         result.map(Outcome::Done)
     }
 
-    pub(crate) fn note_use(&self, caller: &Caller, view: &View, tool: ToolIndex, is_success: bool) {
-        if self.upkeep.records(&caller.owner) {
-            self.upkeep.usage.journal.lock().called(
-                &caller.owner,
-                view.tool(tool),
-                view.snapshot.rule(tool).is_core,
-                is_success,
-            );
-        }
-    }
-
     /// A server that is about to start may have been updated since its tools were approved, so it is listed first.
     async fn recheck_if_held(
         &self,

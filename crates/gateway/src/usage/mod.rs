@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use toolcrib_catalog::ToolIndex;
 use toolcrib_search::Lessons;
 use toolcrib_store::Owner;
 
-pub(crate) use self::journal::{Journal, Searched};
+use self::journal::{Journal, Searched};
 use crate::upkeep::{Upkeep, off_thread};
 use crate::{Budget, Caller, Error, Gateway, Item, Purpose, View};
 
@@ -24,7 +25,7 @@ const USUAL_AFTER_USES: u32 = 3;
 
 #[derive(Default)]
 pub(crate) struct Usage {
-    pub journal: Mutex<Journal>,
+    journal: Mutex<Journal>,
     /// Under `None`, everyone's together. With the fingerprint of the encoder that they suit.
     lessons: Mutex<HashMap<Option<Owner>, Cached>>,
 }
@@ -33,11 +34,11 @@ type Cached = (Arc<Lessons>, Option<u64>, Instant);
 
 impl Upkeep {
     /// Anonymous callers are many people under one name, so nothing is learned from them.
-    pub fn learns_from(&self, owner: &Owner) -> bool {
+    fn learns_from(&self, owner: &Owner) -> bool {
         self.current.borrow().config.learning.enabled && *owner != Owner::anonymous()
     }
 
-    pub fn records(&self, owner: &Owner) -> bool {
+    fn records(&self, owner: &Owner) -> bool {
         self.options.purpose == Purpose::Serve && self.learns_from(owner)
     }
 
@@ -68,6 +69,28 @@ impl Upkeep {
 }
 
 impl Gateway {
+    /// Each hit comes with the position of the query that it suits best.
+    pub(crate) fn note_search(
+        &self,
+        caller: &Caller,
+        view: &View,
+        queries: Vec<String>,
+        apps: Vec<String>,
+        hits: impl Iterator<Item = (ToolIndex, usize)>,
+    ) {
+        if self.upkeep.records(&caller.owner) {
+            let hits = hits.map(|(tool, query)| (view.tool(tool).id().to_owned(), query)).collect();
+            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched { queries, apps, hits });
+        }
+    }
+
+    pub(crate) fn note_use(&self, caller: &Caller, view: &View, tool: ToolIndex, is_success: bool) {
+        if self.upkeep.records(&caller.owner) {
+            let is_core = view.snapshot.rule(tool).is_core;
+            self.upkeep.usage.journal.lock().called(&caller.owner, view.tool(tool), is_core, is_success);
+        }
+    }
+
     /// What this caller's searches have led to, for [`Query::lessons`](crate::Query::lessons).
     pub async fn lessons(&self, caller: &Caller) -> Option<Arc<Lessons>> {
         let snapshot = self.snapshot();

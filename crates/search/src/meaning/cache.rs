@@ -26,12 +26,7 @@ pub struct Record(Vec<u8>);
 impl Record {
     pub fn embed(encoder: &Encoder, tool: Tool<'_>) -> Result<Self, EncoderError> {
         let vector = encoder.embed_tool(tool)?;
-        let body = [
-            &VectorKey::of(tool).0.to_le_bytes()[..],
-            &vector.scale.to_le_bytes(),
-            bytemuck::cast_slice(&vector.codes),
-        ]
-        .concat();
+        let body = [&VectorKey::of(tool).0.to_le_bytes()[..], &vector.to_bytes()].concat();
         Ok(Self([&checksum(&body)[..], &body].concat()))
     }
 

@@ -91,6 +91,9 @@ impl Lessons {
         evidence: &Evidence,
         scope: &Scope,
     ) -> HashMap<ToolIndex, f32> {
+        if self.0.is_empty() {
+            return HashMap::default();
+        }
         let terms: Vec<_> =
             Analyzer::default().terms(request).into_iter().map(|term| (term, searcher.rarity(term))).collect();
         let total = terms.iter().map(|(_, rarity)| rarity).sum::<f32>().max(f32::MIN_POSITIVE);

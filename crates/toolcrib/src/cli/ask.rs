@@ -2,15 +2,13 @@
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::Args;
 use toolcrib_gateway::Purpose;
 
 use super::call::{Terminal, print_result};
 use super::options::CallerOptions;
-use super::output::show_progress;
-use super::sources::{Sources, await_servers, with_gateway};
+use super::sources::{Sources, await_search, with_gateway};
 
 #[derive(Args)]
 pub(super) struct Ask {
@@ -35,10 +33,7 @@ pub(super) struct Ask {
 impl Ask {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         with_gateway(self.sources.options(Purpose::Serve)?, async |gateway| {
-            let progress = show_progress(gateway);
-            await_servers(gateway, Duration::from_secs(10)).await;
-            gateway.await_meaning(Duration::from_secs(60)).await;
-            drop(progress);
+            await_search(gateway).await;
             let caller = self.caller.caller(gateway).await?.with_client(Arc::new(Terminal { says_yes: self.yes }));
             let answer = gateway.ask(&caller, &self.question.join(" "), self.dry_run).await;
             print_result(&answer.to_result(), self.json.then(|| toolcrib_mcp::to_json(&answer).to_string()))

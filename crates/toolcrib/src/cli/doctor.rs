@@ -68,10 +68,11 @@ impl Doctor {
                 say!("{:#}", serde_json::json!(findings))?;
             }
             for Finding { level, message } in findings.iter().filter(|_| !self.json) {
-                let label = [(Level::Ok, "ok"), (Level::Note, "note")]
-                    .into_iter()
-                    .find(|(known, _)| known == level)
-                    .map_or("PROBLEM", |(_, label)| label);
+                let label = match level {
+                    Level::Ok => "ok",
+                    Level::Note => "note",
+                    Level::Problem => "PROBLEM",
+                };
                 say!("{label:8}{}", message.replace('\n', "\n        "))?;
             }
             Ok(super::exit_code(findings.iter().all(|finding| finding.level != Level::Problem)))

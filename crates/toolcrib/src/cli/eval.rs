@@ -12,7 +12,7 @@ use toolcrib_catalog::{json_lines, long_id};
 use toolcrib_gateway::{Caller, Gateway, Meaning, Purpose, Query, Ranker};
 
 use super::options::ModelOptions;
-use super::output::{count, say};
+use super::output::{count, say, warn_keyword_only};
 use super::sources::{Sources, await_index, ranker_name, with_gateway};
 use crate::eval::{Label, QueryLine, Report, Scores, evaluate};
 
@@ -71,7 +71,7 @@ impl Eval {
         }
         with_gateway(std::mem::take(&mut self.sources).options(Purpose::Query)?, async |gateway| {
             if let Meaning::Unavailable(why) = await_index(gateway).await {
-                tracing::warn!("search is keyword-only: {why}");
+                warn_keyword_only(&why);
             }
             if self.ask {
                 return super::eval_ask::run(gateway, &lines, self.json).await;

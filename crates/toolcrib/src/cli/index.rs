@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use toolcrib_gateway::{Caller, Meaning, Purpose, Status};
 
-use super::output::{count, say};
+use super::output::{count, say, warn_keyword_only};
 use super::sources::{Sources, await_index, with_gateway};
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ impl Index {
                 _ => "by keywords only".into(),
             };
             if let Meaning::Unavailable(why) = &meaning {
-                tracing::warn!("search is keyword-only: {why}");
+                warn_keyword_only(why);
             }
             say!("{} can be searched, {search}.", count(gateway.view(&Caller::operator()).scope().len(), "tool"))?;
             // One source that is down is a warning, as it is when serving.

@@ -75,6 +75,10 @@ pub(super) fn show_progress(gateway: &Gateway) -> AbortOnDropHandle<()> {
     }))
 }
 
+pub(super) fn warn_keyword_only(why: &str) {
+    tracing::warn!("search is keyword-only: {why}");
+}
+
 /// "1 tool", "2 tools".
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })

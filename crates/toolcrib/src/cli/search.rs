@@ -2,19 +2,15 @@
 
 use std::io::BufRead;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::Args;
 use serde_json::{Value, json};
 use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::{Caller, Found, Gateway, Lessons, Purpose, Query};
 
-use super::output::{say, show_progress};
-use super::sources::{Sources, await_servers, ranker_name, with_gateway};
+use super::output::{say, warn_keyword_only};
+use super::sources::{Sources, await_search, ranker_name, with_gateway};
 use crate::eval::QueryLine;
-
-const SERVER_PATIENCE: Duration = Duration::from_secs(10);
-const ENCODER_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub(super) struct Search {
@@ -46,10 +42,7 @@ impl Search {
     pub async fn run(mut self) -> anyhow::Result<ExitCode> {
         let options = std::mem::take(&mut self.sources).options(Purpose::Query)?;
         with_gateway(options, async |gateway| {
-            let progress = show_progress(gateway);
-            await_servers(gateway, SERVER_PATIENCE).await;
-            gateway.await_meaning(ENCODER_PATIENCE).await;
-            drop(progress);
+            await_search(gateway).await;
             self.lessons = gateway.lessons(&Caller::operator()).await;
             let gateway = gateway.clone();
             tokio::task::spawn_blocking(move || {
@@ -149,8 +142,4 @@ impl Search {
         }
         answer
     }
-}
-
-fn warn_keyword_only(why: &str) {
-    tracing::warn!("search is keyword-only: {why}");
 }

@@ -10,6 +10,7 @@ use toolcrib_config::Mode;
 use toolcrib_gateway::{Gateway, Meaning, Options, Purpose};
 use toolcrib_store::{Owner, Store};
 
+use super::output::warn_keyword_only;
 use super::sources::{Sources, with_gateway};
 use crate::http::{self, Access};
 
@@ -109,7 +110,7 @@ fn log_meaning(gateway: &Gateway) {
         let mut is_behind = false;
         while meaning.changed().await.is_ok() {
             match &*meaning.borrow() {
-                Meaning::Unavailable(why) => tracing::warn!("search is keyword-only: {why}"),
+                Meaning::Unavailable(why) => warn_keyword_only(why),
                 Meaning::Embedding { total: total @ 1_000.., .. } if !std::mem::replace(&mut is_behind, true) => {
                     tracing::info!("embedding {total} tools in the background; search uses keywords meanwhile");
                 }

@@ -10,6 +10,8 @@ use toolcrib_gateway::{Folders, Gateway, Meaning, Options, Purpose, Ranker, Stat
 
 /// After this, a command says which servers it is waiting for.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
+const SERVER_PATIENCE: Duration = Duration::from_secs(10);
+const ENCODER_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Sources")]
@@ -131,6 +133,13 @@ pub(super) async fn await_servers(gateway: &Gateway, patience: Duration) {
             tracing::warn!("going on without {}; `toolcrib index` waits for slow servers", waiting_for());
         }
     }
+}
+
+/// Waits as long for servers and the encoder as someone who wants one answer would.
+pub(super) async fn await_search(gateway: &Gateway) {
+    let _progress = super::output::show_progress(gateway);
+    await_servers(gateway, SERVER_PATIENCE).await;
+    gateway.await_meaning(ENCODER_PATIENCE).await;
 }
 
 /// Waits until every source is listed and every tool embedded, or either has failed.

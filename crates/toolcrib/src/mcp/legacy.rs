@@ -10,12 +10,12 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 use toolcrib_gateway::{Caller, Gateway, Notice, Widened};
-use toolcrib_mcp::{Capabilities, Client, Json, Message, Object, Question, Revision, RpcError, code, meta, to_json};
+use toolcrib_mcp::{Capabilities, Client, Json, Message, Object, Question, Revision, RpcError, meta, to_json};
 use toolcrib_store::Owner;
 
 use super::methods::{self, Subscriptions};
 use super::outbound::{Frame, Outbound, Sink, is_log_level};
-use super::parking::QUESTION_PATIENCE;
+use super::parking::{QUESTION_PATIENCE, no_answer};
 
 /// Unique in this process. It tells clients apart, and the requests that are sent to them.
 pub fn next_number() -> u64 {
@@ -227,7 +227,7 @@ impl SessionClient {
             tokio::time::timeout(QUESTION_PATIENCE, answer).await.ok()?.ok()
         };
         let answer = self.session.ended.run_until_cancelled(answered).await.flatten();
-        answer.unwrap_or_else(|| Err(RpcError::new(code::INTERNAL_ERROR, "The client gave no answer")))
+        answer.unwrap_or_else(|| Err(no_answer()))
     }
 }
 

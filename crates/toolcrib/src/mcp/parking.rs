@@ -98,7 +98,7 @@ impl Parking {
             outcome = &mut call.outcome => outcome,
             Some(ask) = call.asks.recv() => {
                 let task = AbortOnDropHandle::new(tokio::spawn(super::unless_it_panics(call.outcome)));
-                let outcome = task.map(|joined| joined.unwrap_or_else(|_| Err(gone()))).boxed();
+                let outcome = task.map(|joined| joined.unwrap_or_else(|_| Err(no_answer()))).boxed();
                 self.park(Call { outcome, ..call }, ask)
             }
         }
@@ -141,7 +141,7 @@ impl Parking {
     }
 }
 
-fn gone() -> RpcError {
+pub(super) fn no_answer() -> RpcError {
     RpcError::new(code::INTERNAL_ERROR, "The client gave no answer")
 }
 
@@ -179,7 +179,7 @@ impl Client for RetryingClient {
             .iter_mut()
             .for_each(|(_, question)| question.params.retain(|key| key != "elicitationId" && key != "_meta"));
         let (reply, answers) = oneshot::channel();
-        self.asks.send(Ask { unanswered: questions, answers: Object::new(), reply }).await.map_err(|_| gone())?;
-        answers.await.map_err(|_| gone())
+        self.asks.send(Ask { unanswered: questions, answers: Object::new(), reply }).await.map_err(|_| no_answer())?;
+        answers.await.map_err(|_| no_answer())
     }
 }

@@ -65,6 +65,6 @@ pub use surface::Budget;
 pub use toolcrib_config::Folders;
 pub use toolcrib_search::{Lessons, Ranker};
 pub use toolcrib_sources::Functions;
-pub use toolcrib_store::{Owner, User};
+pub use toolcrib_store::{Location, Owner, User};
 pub use upkeep::Registration;
 pub use view::View;

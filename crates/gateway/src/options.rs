@@ -6,10 +6,13 @@ use toolcrib_config::{Config, ConfigError, Environment, Folders, Mode, RankerCho
 use toolcrib_search::Ranker;
 use toolcrib_sources::Functions;
 use toolcrib_sources::catalog_file::CatalogFileError;
+use toolcrib_store::Location;
 
 #[derive(Clone)]
 pub struct Options {
     pub folders: Folders,
+    /// At first, the file among `folders`.
+    pub store: Location,
     /// A `toolcrib.toml` or a client's own file.
     pub config: Option<PathBuf>,
     /// Catalog files, besides those that the config names.
@@ -55,6 +58,7 @@ impl Options {
     pub fn new(folders: Folders) -> Self {
         let (config, catalogs, skills, functions, ranker, mode) = Default::default();
         Self {
+            store: Location::file(folders.store()),
             folders,
             config,
             catalogs,

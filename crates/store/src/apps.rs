@@ -1,6 +1,6 @@
 //! Apps that a harness has registered, for the gateway that serves one config.
 
-use crate::{Owner, Result, Store};
+use crate::{Bounded, Owner, Result, Store};
 
 impl Store {
     /// Each app's name and registration, by name.
@@ -8,12 +8,7 @@ impl Store {
         let select = sqlx::query_as(
             "SELECT app, registration FROM registered_apps WHERE owner = $1 AND config = $2 ORDER BY app",
         );
-        select
-            .bind(owner.as_str())
-            .bind(config)
-            .fetch_all(self.pool().await?)
-            .await
-            .map_err(|error| self.explain(error))
+        select.bind(owner.as_str()).bind(config).fetch_all(self.pool().await?).within(self).await
     }
 
     /// `None` removes it.
@@ -32,6 +27,6 @@ impl Store {
             None => "DELETE FROM registered_apps WHERE owner = $1 AND config = $2 AND app = $3 AND $4 IS NULL",
         };
         let statement = sqlx::query(statement).bind(owner.as_str()).bind(config).bind(app).bind(registration);
-        statement.execute(self.pool().await?).await.map(drop).map_err(|error| self.explain(error))
+        statement.execute(self.pool().await?).within(self).await.map(drop)
     }
 }

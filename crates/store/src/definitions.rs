@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{Owner, Result, Store, now};
+use crate::{Bounded, Owner, Result, Store, now, printable};
 
 /// Changes older than this are forgotten.
 const KEEP_CHANGES_SECONDS: i64 = 90 * 24 * 3600;
@@ -57,7 +57,7 @@ impl Store {
         let observed = async {
             let seen_now = serde_json::json!(current).to_string();
             // Taking the write lock first means that of several processes only one records a change.
-            let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
+            let mut transaction = pool.begin_with(self.begin_alone()).await?;
             let select = sqlx::query_as(SELECT).bind(owner.as_str()).bind(config).bind(server);
             let row: Option<(String, String)> = select.fetch_optional(&mut *transaction).await?;
             let approved = row.as_ref().filter(|_| hold).map_or(&seen_now, |(_, approved)| approved);
@@ -69,8 +69,10 @@ impl Store {
                 let insert =
                     "INSERT INTO definition_changes (owner, config, server, subject, old_text, new_text, seen_at)
                               VALUES ($1, $2, $3, $4, $5, $6, $7)";
-                let insert = sqlx::query(insert).bind(owner.as_str()).bind(config).bind(server).bind(change.subject);
-                insert.bind(change.old).bind(change.new).bind(change.seen_at).execute(&mut *transaction).await?;
+                let insert =
+                    sqlx::query(insert).bind(owner.as_str()).bind(config).bind(server).bind(printable(&change.subject));
+                let [old, new] = [change.old, change.new].map(|text| text.as_deref().map(printable));
+                insert.bind(old).bind(new).bind(change.seen_at).execute(&mut *transaction).await?;
             }
             let forget =
                 sqlx::query("DELETE FROM definition_changes WHERE seen_at < $1").bind(now() - KEEP_CHANGES_SECONDS);
@@ -83,7 +85,7 @@ impl Store {
             transaction.commit().await?;
             decode(approved)
         };
-        observed.await.map_err(|error| self.explain(error))
+        observed.within(self).await
     }
 
     /// How what was last seen differs from what is approved. With `approve`, exactly that is approved.
@@ -103,15 +105,16 @@ impl Store {
             }
             Ok(differences(server, &decode(&approved)?, &decode(&seen)?))
         };
-        pending.await.map_err(|error| self.explain(error))
+        pending.within(self).await
     }
 
     /// The recorded changes of a config's servers, oldest first.
     pub async fn changes(&self, owner: &Owner, config: &str) -> Result<Vec<Change>> {
         let select = "SELECT server, subject, old_text, new_text, seen_at FROM definition_changes
                       WHERE owner = $1 AND config = $2 ORDER BY seen_at, server, subject";
-        let rows = sqlx::query_as(select).bind(owner.as_str()).bind(config).fetch_all(self.pool().await?).await;
-        let rows = rows.map_err(|error| self.explain(error))?.into_iter();
+        let rows =
+            sqlx::query_as(select).bind(owner.as_str()).bind(config).fetch_all(self.pool().await?).within(self).await?;
+        let rows = rows.into_iter();
         Ok(rows.map(|(server, subject, old, new, seen_at)| Change { server, subject, old, new, seen_at }).collect())
     }
 }

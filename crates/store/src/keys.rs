@@ -1,8 +1,6 @@
 //! API keys. Only their hashes are kept.
 
-use sha2::{Digest, Sha256};
-
-use crate::{Owner, Result, Store, now};
+use crate::{Bounded, Owner, Result, Store, hash, now, printable};
 
 #[derive(Clone, Debug)]
 pub struct ApiKey {
@@ -20,11 +18,6 @@ fn key_of((id, owner, label, created_at, revoked_at): Row) -> ApiKey {
     ApiKey { id, owner: Owner::stored(owner), label, created_at, revoked_at }
 }
 
-/// A key is 128 random bits, so a fast hash is as hard to reverse as a slow one.
-fn hash(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret))
-}
-
 impl Store {
     /// Returns the key's id and its secret, which cannot be had again.
     pub async fn create_key(&self, owner: &Owner, label: &str) -> Result<(String, String)> {
@@ -33,28 +26,29 @@ impl Store {
         let insert =
             sqlx::query("INSERT INTO api_keys (id, owner, label, secret_hash, created_at) VALUES ($1, $2, $3, $4, $5)");
         let insert = insert.bind(&id).bind(owner.as_str()).bind(label).bind(hash(&secret)).bind(now());
-        insert.execute(self.pool().await?).await.map_err(|error| self.explain(error))?;
+        insert.execute(self.pool().await?).within(self).await?;
         Ok((id, secret))
     }
 
     pub async fn keys(&self) -> Result<Vec<ApiKey>> {
         let select =
             sqlx::query_as("SELECT id, owner, label, created_at, revoked_at FROM api_keys ORDER BY created_at, id");
-        let rows = select.fetch_all(self.pool().await?).await.map_err(|error| self.explain(error))?;
+        let rows = select.fetch_all(self.pool().await?).within(self).await?;
         Ok(rows.into_iter().map(key_of).collect())
     }
 
     /// The key with this secret, unless it has been revoked.
     pub async fn authenticate(&self, secret: &str) -> Result<Option<ApiKey>> {
         let select = "SELECT id, owner, label, created_at, revoked_at FROM api_keys WHERE secret_hash = $1 AND revoked_at IS NULL";
-        let row = sqlx::query_as(select).bind(hash(secret)).fetch_optional(self.pool().await?).await;
-        Ok(row.map_err(|error| self.explain(error))?.map(key_of))
+        let row = sqlx::query_as(select).bind(hash(secret)).fetch_optional(self.pool().await?).within(self).await?;
+        Ok(row.map(key_of))
     }
 
     /// Whether there is such a key.
     pub async fn revoke_key(&self, id: &str) -> Result<bool> {
-        let update =
-            sqlx::query("UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $1) WHERE id = $2").bind(now()).bind(id);
-        Ok(update.execute(self.pool().await?).await.map_err(|error| self.explain(error))?.rows_affected() > 0)
+        let update = sqlx::query("UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $1) WHERE id = $2")
+            .bind(now())
+            .bind(printable(id));
+        Ok(update.execute(self.pool().await?).within(self).await?.rows_affected() > 0)
     }
 }

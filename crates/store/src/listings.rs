@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Owner, Result, Store, now};
+use crate::{Bounded, Owner, Result, Store, now};
 
 pub struct StoredListing {
     pub json: String,
@@ -12,8 +12,8 @@ pub struct StoredListing {
 impl Store {
     pub async fn listing(&self, owner: &Owner, fingerprint: &str) -> Result<Option<StoredListing>> {
         let select = sqlx::query_as("SELECT listing, listed_at FROM listings WHERE owner = $1 AND fingerprint = $2");
-        let row = select.bind(owner.as_str()).bind(fingerprint).fetch_optional(self.pool().await?).await;
-        let row: Option<(String, i64)> = row.map_err(|error| self.explain(error))?;
+        let row = select.bind(owner.as_str()).bind(fingerprint).fetch_optional(self.pool().await?).within(self).await?;
+        let row: Option<(String, i64)> = row;
         Ok(row.map(|(json, at)| StoredListing { json, age: Duration::from_secs((now() - at).max(0) as u64) }))
     }
 
@@ -21,6 +21,6 @@ impl Store {
         let upsert = "INSERT INTO listings (owner, fingerprint, listing, listed_at) VALUES ($1, $2, $3, $4)
                       ON CONFLICT (owner, fingerprint) DO UPDATE SET listing = $3, listed_at = $4";
         let upsert = sqlx::query(upsert).bind(owner.as_str()).bind(fingerprint).bind(json).bind(now());
-        upsert.execute(self.pool().await?).await.map(drop).map_err(|error| self.explain(error))
+        upsert.execute(self.pool().await?).within(self).await.map(drop)
     }
 }

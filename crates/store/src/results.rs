@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Owner, Result, Store, now};
+use crate::{Bounded, Owner, Result, Store, after, now, printable};
 
 #[derive(Debug, PartialEq)]
 pub struct StoredResult {
@@ -23,21 +23,34 @@ impl Store {
     pub async fn put_result(&self, owner: &Owner, result: &StoredResult, keep: Duration) -> Result<String> {
         let handle = format!("r{}", &toolcrib_mcp::random_token()[..16]);
         let insert = sqlx::query(
-            "INSERT INTO results (handle, owner, expires_at, body, structured) VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO long_results (handle, owner, expires_at, body, structured) VALUES ($1, $2, $3, $4, $5)",
         );
-        let expires_at = now().saturating_add_unsigned(keep.as_secs());
-        let insert =
-            insert.bind(&handle).bind(owner.as_str()).bind(expires_at).bind(&result.text).bind(&result.structured);
-        insert.execute(self.pool().await?).await.map_err(|error| self.explain(error))?;
+        let expires_at = after(keep);
+        let insert = insert
+            .bind(&handle)
+            .bind(owner.as_str())
+            .bind(expires_at)
+            .bind(result.text.as_bytes())
+            .bind(&result.structured);
+        insert.execute(self.pool().await?).within(self).await?;
         Ok(handle)
     }
 
     /// `None` alike for a handle that never was, one that has expired, and someone else's.
     pub async fn result(&self, owner: &Owner, handle: &str) -> Result<Option<StoredResult>> {
         let select = sqlx::query_as(
-            "SELECT body, structured FROM results WHERE handle = $1 AND owner = $2 AND expires_at >= $3",
+            "SELECT body, structured FROM long_results WHERE handle = $1 AND owner = $2 AND expires_at >= $3",
         );
-        let row = select.bind(handle).bind(owner.as_str()).bind(now()).fetch_optional(self.pool().await?).await;
-        Ok(row.map_err(|error| self.explain(error))?.map(|(text, structured)| StoredResult { text, structured }))
+        let row = select
+            .bind(printable(handle))
+            .bind(owner.as_str())
+            .bind(now())
+            .fetch_optional(self.pool().await?)
+            .within(self)
+            .await?;
+        Ok(row.map(|(body, structured): (Vec<u8>, _)| StoredResult {
+            text: String::from_utf8_lossy(&body).into_owned(),
+            structured,
+        }))
     }
 }

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Owner, Result, Store, now};
-
-const DAY: i64 = 24 * 3600;
+use crate::{Bounded, DAY, Owner, Result, Store, after, now};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchRecord {
@@ -45,9 +43,9 @@ impl Store {
         uses: &[((Owner, String), u32)],
         keep: Duration,
     ) -> Result<()> {
-        let (pool, expires_at) = (self.pool().await?, now().saturating_add_unsigned(keep.as_secs()));
+        let (pool, expires_at) = (self.pool().await?, after(keep));
         let recorded = async {
-            let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
+            let mut transaction = pool.begin_with(self.begin_alone()).await?;
             for (owner, record) in searches {
                 let insert = "INSERT INTO searches (owner, searched_at, expires_at, record, tool, vector, encoder) VALUES ($1, $2, $3, $4, $5, $6, $7)";
                 let insert = sqlx::query(insert)
@@ -77,7 +75,7 @@ impl Store {
             }
             transaction.commit().await
         };
-        recorded.await.map_err(|error| self.explain(error))
+        recorded.within(self).await
     }
 
     /// The newest searches of one owner or of all, each with its owner and time.
@@ -102,7 +100,7 @@ impl Store {
             .bind(now())
             .bind(only_with_tool)
             .bind(i64::from(limit));
-        let rows: Vec<Row> = select.fetch_all(self.pool().await?).await.map_err(|error| self.explain(error))?;
+        let rows: Vec<Row> = select.fetch_all(self.pool().await?).within(self).await?;
         let read = |(owner, at, json, vector, encoder): Row| {
             let vector = encoder.map(|encoder| encoder as u64).zip(vector);
             Some((Owner::stored(owner), at, SearchRecord { vector, ..serde_json::from_str(&json).ok()? }))
@@ -116,19 +114,14 @@ impl Store {
                       GROUP BY tool HAVING SUM(uses) >= $4 ORDER BY SUM(uses) DESC, tool LIMIT $5";
         let today = now() / DAY;
         let select = sqlx::query_scalar(select).bind(owner.as_str()).bind(today).bind((today + 1) * DAY);
-        select
-            .bind(i64::from(min_uses))
-            .bind(i64::from(limit))
-            .fetch_all(self.pool().await?)
-            .await
-            .map_err(|error| self.explain(error))
+        select.bind(i64::from(min_uses)).bind(i64::from(limit)).fetch_all(self.pool().await?).within(self).await
     }
 
     /// Erases all that was recorded of an owner's use. Returns the number of searches.
     pub async fn forget_usage(&self, owner: &Owner) -> Result<u64> {
         let pool = self.pool().await?;
         let delete = async |statement: &'static str| {
-            sqlx::query(statement).bind(owner.as_str()).execute(pool).await.map_err(|error| self.explain(error))
+            sqlx::query(statement).bind(owner.as_str()).execute(pool).within(self).await
         };
         delete("DELETE FROM tool_uses WHERE owner = $1").await?;
         Ok(delete("DELETE FROM searches WHERE owner = $1").await?.rows_affected())

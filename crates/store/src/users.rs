@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Owner, Result, Store};
+use crate::{Bounded, Owner, Result, Store};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct User {
@@ -16,7 +16,7 @@ impl Store {
     pub async fn user(&self, owner: &Owner) -> Result<User> {
         let select = sqlx::query_as("SELECT plan, connections FROM users WHERE owner = $1").bind(owner.as_str());
         let row: Option<(Option<String>, Option<String>)> =
-            select.fetch_optional(self.pool().await?).await.map_err(|error| self.explain(error))?;
+            select.fetch_optional(self.pool().await?).within(self).await?;
         let (plan, connections) = row.unwrap_or_default();
         Ok(User { plan, connections: connections.map(|json| serde_json::from_str(&json).unwrap_or_default()) })
     }
@@ -27,6 +27,6 @@ impl Store {
                       DO UPDATE SET plan = COALESCE($2, users.plan), connections = COALESCE($3, users.connections)";
         let connections = change.connections.as_ref().map(|apps| serde_json::json!(apps).to_string());
         let upsert = sqlx::query(upsert).bind(owner.as_str()).bind(&change.plan).bind(connections);
-        upsert.execute(self.pool().await?).await.map(drop).map_err(|error| self.explain(error))
+        upsert.execute(self.pool().await?).within(self).await.map(drop)
     }
 }

@@ -8,17 +8,13 @@ mod progress;
 mod turn;
 mod types;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::OwnedMutexGuard;
 use toolcrib_catalog::schema::Renames;
 use toolcrib_mcp::Object;
-use toolcrib_store::Owner;
+use toolcrib_store::{Lock, Owner};
 
 pub use self::open::user_named;
 pub use self::types::{
@@ -98,23 +94,6 @@ impl State {
     }
 }
 
-/// Lets one request at a time change a session.
-#[derive(Default)]
-pub(crate) struct SessionLocks(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
-
-impl SessionLocks {
-    async fn lock(&self, id: &str) -> OwnedMutexGuard<()> {
-        let lock = {
-            let mut locks = self.0.lock();
-            locks.retain(|_, lock| lock.strong_count() > 0);
-            let lock = locks.get(id).and_then(Weak::upgrade).unwrap_or_default();
-            locks.insert(id.into(), Arc::downgrade(&lock));
-            lock
-        };
-        lock.lock_owned().await
-    }
-}
-
 impl Gateway {
     /// What the next model call needs.
     pub async fn session(&self, id: &str) -> Result<Session, Error> {
@@ -124,7 +103,7 @@ impl Gateway {
 
     /// Makes every loaded tool a plain one. Call it on dropping or summarising the messages that loaded them.
     pub async fn rebase_session(&self, id: &str) -> Result<Session, Error> {
-        let _only_one = self.upkeep.session_locks.lock(id).await;
+        let _only_one = self.lock_session(id).await?;
         let (owner, mut state) = self.load_session(id).await?;
         state.tools.iter_mut().for_each(|tool| tool.is_late = false);
         self.save_session(id, &owner, &state).await?;
@@ -132,8 +111,13 @@ impl Gateway {
     }
 
     pub async fn close_session(&self, id: &str) -> Result<(), Error> {
-        let _only_one = self.upkeep.session_locks.lock(id).await;
+        let _only_one = self.lock_session(id).await?;
         if self.store().delete_session(id).await? { Ok(()) } else { Err(Error::NoSession) }
+    }
+
+    /// Lets one request at a time change a session, whichever replica it has come to.
+    async fn lock_session(&self, id: &str) -> Result<Lock, Error> {
+        Ok(self.store().lock(&format!("session {id}")).await?)
     }
 
     async fn load_session(&self, id: &str) -> Result<(Owner, State), Error> {

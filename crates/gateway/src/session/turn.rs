@@ -25,7 +25,7 @@ impl Gateway {
     }
 
     async fn take_turn(&self, id: &str, given: Calls) -> Result<Turn, Error> {
-        let _only_one = self.upkeep.session_locks.lock(id).await;
+        let only_one = self.lock_session(id).await?;
         let (owner, mut state) = self.load_session(id).await?;
         let caller = self.caller(owner.clone()).await?;
         let calls = state.provider.calls(&given.calls).map_err(Error::Invalid)?;
@@ -75,6 +75,7 @@ impl Gateway {
         let report = state.report(&calls, turn);
         // The calls have run, so their results go back even if they could not be recorded.
         self.save_session(id, &owner, &state).await.unwrap_or_else(|error| tracing::warn!("{error}"));
+        only_one.release().await;
         Ok(report)
     }
 

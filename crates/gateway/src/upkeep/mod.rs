@@ -26,7 +26,6 @@ use self::servers::Keeper;
 use crate::ask::Selectors;
 use crate::caller::KnownUsers;
 use crate::health::Health;
-use crate::session::SessionLocks;
 use crate::usage::Usage;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
 
@@ -53,7 +52,6 @@ pub(crate) struct Upkeep {
     pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
     pub health: Health,
     pub selectors: Selectors,
-    pub session_locks: SessionLocks,
     pub draft: Mutex<Draft>,
     /// Wakes the embedder.
     pub needs_vectors: Notify,
@@ -96,7 +94,7 @@ impl Upkeep {
         let config = Arc::new(options.load_config()?);
         let empty = Arc::new(Snapshot::new(config.clone(), Vec::new(), None, None));
         let upkeep = Arc::new(Self {
-            store: Store::new(options.folders.store()),
+            store: Store::new(options.store.clone()),
             supervisor: Arc::new(Supervisor::new(
                 options.serves_many,
                 config.http.max_processes.get(),
@@ -113,7 +111,6 @@ impl Upkeep {
             recorder: None.into(),
             health: Health::default(),
             selectors: Selectors::default(),
-            session_locks: SessionLocks::default(),
             draft: Mutex::default(),
             needs_vectors: Notify::new(),
             config_name,

@@ -1,7 +1,7 @@
 //! One configured server, with an instance for each user.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
@@ -10,13 +10,11 @@ use tokio_util::task::TaskTracker;
 use toolcrib_catalog::Tool;
 use toolcrib_config::Server;
 use toolcrib_mcp::{Client, Object};
-use toolcrib_store::Owner;
+use toolcrib_store::{KeyedLocks, Owner};
 
 use super::Listing;
 use super::instance::Instance;
 use crate::Failure;
-
-type Seat = Weak<tokio::sync::Mutex<()>>;
 
 /// What all upstreams of one gateway have in common.
 pub struct Supervisor {
@@ -24,7 +22,7 @@ pub struct Supervisor {
     pub(super) config_name: String,
     pub(super) process_slots: Arc<Semaphore>,
     /// For each server and user, a lock that its process holds while it lives.
-    seats: Mutex<HashMap<(String, Option<Owner>), Seat>>,
+    seats: KeyedLocks<(String, Option<Owner>)>,
     pub(super) tasks: TaskTracker,
     pub(super) stopping: CancellationToken,
 }
@@ -36,7 +34,7 @@ impl Supervisor {
             serves_many,
             config_name,
             process_slots,
-            seats: Mutex::default(),
+            seats: KeyedLocks::default(),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         }
@@ -45,15 +43,8 @@ impl Supervisor {
     /// Waits for the process that a new one replaces, which may hold a port or a lock that the new one needs. One that
     /// is finishing a long call is not waited out.
     pub(super) async fn seat(&self, server: &str, listener: &Listener) -> Option<OwnedMutexGuard<()>> {
-        let seat = {
-            let mut seats = self.seats.lock();
-            seats.retain(|_, seat| seat.strong_count() > 0);
-            let known = seats.entry((server.into(), listener.owner.clone())).or_default();
-            let seat = known.upgrade().unwrap_or_default();
-            *known = Arc::downgrade(&seat);
-            seat
-        };
-        tokio::time::timeout(std::time::Duration::from_secs(3), seat.lock_owned()).await.ok()
+        let seat = self.seats.lock((server.into(), listener.owner.clone()));
+        tokio::time::timeout(std::time::Duration::from_secs(3), seat).await.ok()
     }
 
     /// Ends every connection, and returns once every process is gone.

@@ -30,7 +30,7 @@ impl Changes {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let options = Sources { config: self.config, ..Sources::default() }.options(Purpose::Query)?;
         let (servers, config) = (options.load_config()?.servers, &options.config_name());
-        let (store, owner) = (Store::new(options.folders.store()), &Owner::operator());
+        let (store, owner) = (Store::new(options.store.clone()), &Owner::operator());
 
         let mut changes = Vec::new();
         if let Some(server) = &self.approve {

@@ -6,9 +6,8 @@ use anyhow::ensure;
 use clap::Subcommand;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
-use toolcrib_config::Folders;
 use toolcrib_gateway::user_named;
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::Owner;
 
 use super::output::{say, time};
 
@@ -40,7 +39,7 @@ pub(super) enum Keys {
 
 impl Keys {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let store = Store::new(Folders::from_environment().store());
+        let store = super::sources::store();
         match self {
             Self::Create { user, service, label } => {
                 let owner = user_named(&user).map(|owner| if service { Owner::service(&user) } else { owner })?;

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::Args;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
-use toolcrib_gateway::{Folders, user_named};
-use toolcrib_store::{Owner, SearchOutcome, Store};
+use toolcrib_gateway::user_named;
+use toolcrib_store::{Owner, SearchOutcome};
 
 use super::output::{say, time};
 
@@ -39,8 +39,7 @@ fn describe(outcome: SearchOutcome) -> &'static str {
 impl Misses {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let owner = self.user.as_deref().map(user_named).transpose()?;
-        let searches =
-            Store::new(Folders::from_environment().store()).searches(owner.as_ref(), false, MAX_SEARCHES).await?;
+        let searches = super::sources::store().searches(owner.as_ref(), false, MAX_SEARCHES).await?;
         let misses = searches.iter().filter(|(.., record)| record.outcome != SearchOutcome::Called);
         if self.export {
             for ((.., record), number) in misses.zip(1..) {
@@ -80,7 +79,7 @@ pub(super) struct Forget {
 impl Forget {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let owner = self.user.as_deref().map_or(Ok(Owner::operator()), user_named)?;
-        let erased = Store::new(Folders::from_environment().store()).forget_usage(&owner).await?;
+        let erased = super::sources::store().forget_usage(&owner).await?;
         say!(
             "Erased the tool use of {owner}, and their searches: {erased}. A running toolcrib lets go of them within a minute."
         )?;

@@ -84,7 +84,7 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
     let who = match access.keyless_owner() {
         Some(owner) if owner == Owner::operator() => "to this machine, with no key needed",
         Some(_) => "to anyone who can reach it",
-        None if Store::new(options.folders.store()).keys().await?.iter().any(|key| key.revoked_at.is_none()) => {
+        None if Store::new(options.store.clone()).keys().await?.iter().any(|key| key.revoked_at.is_none()) => {
             "to callers with an API key"
         }
         None => bail!(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::bail;
 use clap::{Args, ValueEnum};
 use toolcrib_gateway::{Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
+use toolcrib_store::{Location, Store};
 
 /// After this, a command says which servers it is waiting for.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
@@ -51,6 +52,15 @@ pub(super) fn ranker_name(ranker: Ranker) -> &'static str {
     }
 }
 
+fn store_location() -> Location {
+    Location::from_environment(Folders::from_environment().store())
+}
+
+/// For a command that needs records and no tools.
+pub(super) fn store() -> Store {
+    Store::new(store_location())
+}
+
 impl Sources {
     pub fn options(self, purpose: Purpose) -> anyhow::Result<Options> {
         let folders = Folders::from_environment();
@@ -80,6 +90,7 @@ impl Sources {
         let loads_registered = config.is_some();
         Ok(Options {
             config,
+            store: store_location(),
             catalogs: self.catalog,
             skills: self.skills,
             loads_registered,

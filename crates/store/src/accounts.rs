@@ -1,0 +1,126 @@
+//! Each user's own accounts at apps.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Bounded, Lock, Owner, Result, Store, now};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct AccountKey {
+    pub owner: Owner,
+    pub app: String,
+    /// The platform that holds the account, or the address that its secret is for.
+    pub provider: String,
+    /// Tells one user's accounts at one app apart, as `work` and `personal`.
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub key: AccountKey,
+    pub state: AccountState,
+    /// Its id at its platform.
+    pub reference: Option<String>,
+    pub updated_at: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccountState {
+    /// A platform's link has been given out.
+    Pending,
+    Active,
+    /// The app no longer accepts it.
+    SignedOut,
+}
+
+impl AccountState {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Active => "active",
+            Self::SignedOut => "signed out",
+        }
+    }
+}
+
+impl AccountKey {
+    /// The label of an account that was given none.
+    pub const DEFAULT_LABEL: &str = "default";
+
+    fn row(&self) -> String {
+        serde_json::json!(["account", self.owner, self.app, self.provider, self.label]).to_string()
+    }
+
+    fn bound<'q>(&self, statement: &'static str) -> sqlx::query::Query<'q, sqlx::Any, sqlx::any::AnyArguments> {
+        sqlx::query(statement).bind(self.owner.as_str()).bind(&self.app).bind(&self.provider).bind(&self.label)
+    }
+}
+
+type Row = (String, String, String, String, String, Option<String>, i64);
+
+impl Store {
+    /// Of one owner or of all, in order.
+    pub async fn accounts(&self, owner: Option<&Owner>) -> Result<Vec<Account>> {
+        let condition = if owner.is_some() { "owner = $1" } else { "$1 IS NULL" };
+        let select = sqlx::AssertSqlSafe(format!(
+            "SELECT owner, app, provider, label, state, reference, updated_at FROM accounts WHERE {condition}
+             ORDER BY owner, app, label"
+        ));
+        let select = sqlx::query_as(select).bind(owner.map(Owner::as_str));
+        let account = |(owner, app, provider, label, state, reference, updated_at): Row| Account {
+            key: AccountKey { owner: Owner::stored(owner), app, provider, label },
+            state: [AccountState::Pending, AccountState::Active]
+                .into_iter()
+                .find(|known| known.as_str() == state)
+                .unwrap_or(AccountState::SignedOut),
+            reference,
+            updated_at,
+        };
+        Ok(select.fetch_all(self.pool().await?).within(self).await?.into_iter().map(account).collect())
+    }
+
+    /// Adds or replaces an account that has no secret here.
+    pub async fn put_account(&self, key: &AccountKey, state: AccountState, reference: Option<&str>) -> Result<()> {
+        self.upsert_account(key, state, reference, None).await
+    }
+
+    /// Adds or replaces an active account.
+    pub async fn put_account_secret(&self, key: &AccountKey, secret: &impl Serialize) -> Result<()> {
+        self.upsert_account(key, AccountState::Active, None, Some(self.seal(&key.row(), secret).await?)).await
+    }
+
+    async fn upsert_account(
+        &self,
+        key: &AccountKey,
+        state: AccountState,
+        reference: Option<&str>,
+        sealed: Option<Vec<u8>>,
+    ) -> Result<()> {
+        let upsert = key.bound(
+            "INSERT INTO accounts (owner, app, provider, label, state, reference, sealed, updated_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (owner, app, provider, label)
+             DO UPDATE SET state = $5, reference = $6, sealed = $7, updated_at = $8",
+        );
+        let upsert = upsert.bind(state.as_str()).bind(reference).bind(sealed).bind(now());
+        upsert.execute(self.pool().await?).within(self).await.map(drop)
+    }
+
+    pub async fn account_secret<T: DeserializeOwned>(&self, key: &AccountKey) -> Result<Option<T>> {
+        let select = key.bound(
+            "SELECT sealed FROM accounts WHERE owner = $1 AND app = $2 AND provider = $3 AND label = $4 AND sealed IS NOT NULL",
+        );
+        let select = select.try_map(|row| sqlx::Row::try_get::<Vec<u8>, _>(&row, 0));
+        let Some(sealed) = select.fetch_optional(self.pool().await?).within(self).await? else { return Ok(None) };
+        self.unseal(&key.row(), &sealed).await.map(Some)
+    }
+
+    pub async fn delete_account(&self, key: &AccountKey) -> Result<()> {
+        let delete = key.bound("DELETE FROM accounts WHERE owner = $1 AND app = $2 AND provider = $3 AND label = $4");
+        delete.execute(self.pool().await?).within(self).await.map(drop)
+    }
+
+    /// Held by whoever changes an account's secret, so that a refresh neither races another nor undoes a sign-in.
+    pub async fn lock_account(&self, key: &AccountKey) -> Result<Lock> {
+        self.lock(&key.row()).await
+    }
+}

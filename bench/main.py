@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ablation
 import accuracy
 import ask
 import export
@@ -15,6 +16,7 @@ import first_turn
 import learning
 import relay
 import search
+import sizes
 import tokens
 from common import ROOT, BenchError, Toolcrib, machine
 
@@ -35,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export):
+    for job in (search, relay, tokens, accuracy, ablation, sizes, learning, ask, first_turn, export):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -47,11 +49,11 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens, first_turn, export):
+    for job in (search, tokens, ablation, sizes, first_turn, export):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
-    for job in (search, tokens):
+    for job in (search, tokens, ablation, sizes):
         file(jobs[job], "--queries", "queries as JSON Lines")
-    for job in (search, tokens, accuracy, learning, ask):
+    for job in (search, tokens, accuracy, ablation, sizes, learning, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")
@@ -60,6 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     number(jobs[relay], "--seconds", 6, "length of each HTTP load")
     file(jobs[tokens], "--vocabulary", "o200k_base.tiktoken (default: the tiktoken-rs crate's)", required=False)
     jobs[accuracy].add_argument("data", type=existing, metavar="DATA_FOLDER", help="holds a folder for each set")
+    jobs[sizes].add_argument("--plot", type=Path, metavar="FILE", help="also draw the figures, as SVG")
     jobs[ask].add_argument("set", type=existing, metavar="SET", help="a labelled set's folder, with phrased.jsonl")
     jobs[learning].add_argument("sets", type=existing, nargs="+", metavar="SET", help="a labelled set's folder")
     jobs[learning].add_argument("--tuning", action="store_true", help="score the part kept for choosing weights")

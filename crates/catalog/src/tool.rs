@@ -89,6 +89,11 @@ impl<'a> Tool<'a> {
         serde_json::from_str(self.fields().http?.get()).ok()
     }
 
+    /// Whether its definition has `"deprecated": true`.
+    pub fn is_marked_deprecated(self) -> bool {
+        self.fields().deprecated.is_some_and(|flag| flag.get() == "true")
+    }
+
     /// The description, or the title where there is none.
     pub fn description(self) -> String {
         if let Some(own) = self.own_description() {
@@ -123,6 +128,8 @@ struct Fields<'a> {
     title: Option<&'a RawValue>,
     #[serde(borrow)]
     http: Option<&'a RawValue>,
+    #[serde(borrow)]
+    deprecated: Option<&'a RawValue>,
     #[serde(rename = "inputSchema", alias = "input_schema", borrow)]
     input_schema: Option<&'a RawValue>,
 }

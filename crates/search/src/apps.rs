@@ -17,19 +17,21 @@ pub(crate) struct AppNames {
     spellings: HashMap<String, Vec<usize>>,
     /// The words of each app's name and title.
     words: Vec<Vec<String>>,
+    /// Each word of a name, with the apps that have it.
+    by_word: HashMap<String, Vec<usize>>,
 }
 
 impl AppNames {
     pub fn new(catalog: &Catalog) -> Self {
-        let mut names = Self { spellings: HashMap::default(), words: Vec::new() };
+        let mut names = Self { spellings: HashMap::default(), words: Vec::new(), by_word: HashMap::default() };
         for (number, app) in catalog.apps().iter().enumerate() {
             let title = app.description.split_once(": ").map(|(title, _)| title).filter(|title| title.len() <= 48);
             let (name, title) = (telling_words(&app.name), telling_words(title.unwrap_or_default()));
             for spelling in [squash(&app.name), name.concat(), title.concat()] {
-                let apps = names.spellings.entry(spelling).or_default();
-                if apps.last() != Some(&number) {
-                    apps.push(number);
-                }
+                add(&mut names.spellings, spelling, number);
+            }
+            for word in name.iter().filter(|word| word.len() > 2 && !words::is_stop_word(word)) {
+                add(&mut names.by_word, word.clone(), number);
             }
             names.words.push([name, title].concat());
         }
@@ -65,17 +67,34 @@ impl AppNames {
 
     /// The apps whose name stands in the request.
     pub fn mentioned(&self, request: &str) -> Vec<usize> {
-        let words: Vec<_> = words::split(request).map(str::to_lowercase).collect();
-        let mut apps = Vec::new();
-        for start in 0..words.len() {
-            let mut spelling = String::new();
-            for word in words[start..].iter().take(NAME_WORDS) {
-                spelling.push_str(word);
-                apps.extend(self.spellings.get(&spelling).into_iter().flatten());
-            }
-        }
-        apps
+        spelt_in(&self.spellings, request).into_iter().flat_map(|(_, apps)| apps).copied().collect()
     }
+
+    /// The words of apps' names that stand in the request, each with the apps that have it.
+    pub fn words_in(&self, request: &str) -> Vec<(&String, &Vec<usize>)> {
+        spelt_in(&self.by_word, request)
+    }
+}
+
+fn add(apps_by_text: &mut HashMap<String, Vec<usize>>, text: String, app: usize) {
+    let apps = apps_by_text.entry(text).or_default();
+    if apps.last() != Some(&app) {
+        apps.push(app);
+    }
+}
+
+/// The entries whose key is a word of the request, or a few of its words run together.
+fn spelt_in<'a, T>(entries: &'a HashMap<String, T>, request: &str) -> Vec<(&'a String, &'a T)> {
+    let words: Vec<_> = words::split(request).map(str::to_lowercase).collect();
+    let (mut found, mut spelling) = (Vec::new(), String::new());
+    for start in 0..words.len() {
+        spelling.clear();
+        for word in words[start..].iter().take(NAME_WORDS) {
+            spelling.push_str(word);
+            found.extend(entries.get_key_value(&spelling));
+        }
+    }
+    found
 }
 
 fn telling_words(name: &str) -> Vec<String> {

@@ -9,6 +9,7 @@
 //! - `boardId`, `board_id` and "boards id" are the same words.
 //! - A name with numbers in it, spelt out by the request, beats its look-alikes: account 41 is not account 412.
 //! - With several queries, the best hit of each is returned.
+//! - A live tool beats its deprecated twin, and one operation under two names takes one place.
 //! - Nothing outside the scope is returned, and ties keep catalog order.
 
 mod apps;

@@ -6,6 +6,7 @@ use toolcrib_catalog::text::clip;
 use toolcrib_catalog::{Catalog, ToolIndex};
 
 use crate::apps::AppNames;
+use crate::signals::app::Topics;
 use crate::signals::exact::ExactNames;
 use crate::{Encoder, Hit, KeywordIndex, Lessons, Scope, Vectors, rank};
 
@@ -53,6 +54,8 @@ pub struct Ranking {
     pub ranker: Ranker,
     /// Names in the request that match no app in scope.
     pub unknown_apps: Vec<String>,
+    /// Probably no tool in scope does what any of the queries asks. The hits are then only the nearest tools.
+    pub nothing_fits: bool,
 }
 
 /// Immutable, and shared by every caller.
@@ -60,18 +63,19 @@ pub struct Searcher {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) segments: Vec<Segment>,
     pub(crate) encoder: Option<Arc<Encoder>>,
+    pub(crate) topics: Topics,
     names: Arc<OnceLock<(ExactNames, AppNames)>>,
 }
 
 impl Searcher {
     /// `segments` has one entry for each of the catalog's sets, in the same order.
     pub fn new(catalog: Arc<Catalog>, segments: Vec<Segment>, encoder: Option<Arc<Encoder>>) -> Self {
-        Self { catalog, segments, encoder, names: Arc::default() }
+        Self { topics: Topics::new(catalog.apps().len()), catalog, segments, encoder, names: Arc::default() }
     }
 
     /// A searcher of the same catalog, which keeps what has been worked out from that.
     pub fn with_segments(&self, segments: Vec<Segment>, encoder: Option<Arc<Encoder>>) -> Self {
-        Self { catalog: self.catalog.clone(), segments, encoder, names: self.names.clone() }
+        Self { names: self.names.clone(), ..Self::new(self.catalog.clone(), segments, encoder) }
     }
 
     pub fn encoder(&self) -> Option<&Encoder> {
@@ -117,8 +121,7 @@ impl Searcher {
             lessons: request.lessons,
             limit: request.limit,
         };
-        let (hits, ranker) = job.run(&queries, request.ranker);
-        Ranking { hits, ranker, unknown_apps }
+        Ranking { unknown_apps, ..job.run(&queries, request.ranker) }
     }
 
     /// The apps with tools in scope that a loose name means, as positions in [`Catalog::apps`].
@@ -133,10 +136,12 @@ impl Searcher {
     }
 
     pub(crate) fn rarity(&self, term: crate::words::Term) -> f32 {
-        crate::keyword::rarity(
-            self.segments.iter().map(|segment| segment.keywords.frequency(term)).sum(),
-            self.catalog.len(),
-        )
+        crate::keyword::rarity(self.frequency(term), self.catalog.len())
+    }
+
+    /// How many tools hold the term.
+    pub(crate) fn frequency(&self, term: crate::words::Term) -> usize {
+        self.segments.iter().map(|segment| segment.keywords.frequency(term)).sum()
     }
 
     fn tools_of(&self, apps: &[usize], scope: &Scope) -> impl Iterator<Item = ToolIndex> {

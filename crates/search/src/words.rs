@@ -76,7 +76,7 @@ fn hash(stem: &str) -> Term {
 
 /// Words that never tell tools apart. "us", "all", "on" and "off" do, so they are not here.
 #[rustfmt::skip]
-fn is_stop_word(lower: &str) -> bool {
+pub(crate) fn is_stop_word(lower: &str) -> bool {
     matches!(
         lower,
         "a" | "about" | "also" | "am" | "an" | "and" | "any" | "are" | "as" | "at" | "be" | "been" | "but" | "by" | "can"

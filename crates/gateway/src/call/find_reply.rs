@@ -13,6 +13,7 @@ const DESCRIPTION_BYTES: usize = 110;
 const INSTRUCTIONS_BYTES: usize = 600;
 const FAILURE_BYTES: usize = 200;
 const FAILURES_SHOWN: usize = 5;
+const NOTHING_FITS: &str = "Probably no tool fits. If none of these nearest ones does, try other words once, or say so.";
 
 /// Tools asked for by id, with nothing left out.
 pub(super) fn whole(view: &View, items: &[Item]) -> String {
@@ -71,6 +72,9 @@ pub(super) fn ranked(found: &Found, caller: &Caller, query: &Query) -> String {
     match ranking.hits.first() {
         Some(best) => lines.extend(instructions(view, &[best.tool], INSTRUCTIONS_BYTES)),
         None => lines.push("No tool matches. Try other words for the action, or other apps.".into()),
+    }
+    if ranking.nothing_fits {
+        lines.insert(0, NOTHING_FITS.into());
     }
     // First, since the hits are then for other apps than the one that was wanted.
     lines.splice(..0, view.notes_on_connecting(caller, query, &ranking.unknown_apps));

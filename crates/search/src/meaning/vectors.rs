@@ -2,6 +2,8 @@
 
 use simsimd::SpatialSimilarity;
 
+use super::encoder::normalised;
+
 /// A vector in signed bytes: each value is `code * scale`.
 pub(crate) struct Quantised {
     pub(super) codes: Vec<i8>,
@@ -12,6 +14,10 @@ impl Quantised {
     pub fn new(vector: &[f32]) -> Self {
         let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
         Self { codes: vector.iter().map(|value| (value / scale).round() as i8).collect(), scale }
+    }
+
+    pub fn direction_of(vector: Vec<f32>) -> Self {
+        Self::new(&normalised(vector))
     }
 
     pub fn values(&self) -> impl Iterator<Item = f32> {
@@ -106,6 +112,11 @@ impl Vectors {
         )
     }
 
+    pub(crate) fn get(&self, position: usize) -> Quantised {
+        let VectorsBuilder { dimensions, codes, scales } = &self.rows;
+        Quantised { codes: codes[position * dimensions..][..*dimensions].to_vec(), scale: scales[position] }
+    }
+
     /// A rough likeness of each tool to the query: the number of signs that they share, plus one.
     pub(crate) fn estimate(&self, query: &Quantised, likeness: &mut [f32]) {
         let query: Vec<u64> = sign_words(&query.codes, query.scale, &self.centre).collect();
@@ -130,7 +141,6 @@ fn shared_signs(query: &[u64], signs: &[u64], likeness: &mut [f32]) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::encoder::normalised;
     use super::*;
 
     /// Unit vectors in clusters of twenty, as tools come in families.

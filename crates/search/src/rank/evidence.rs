@@ -1,14 +1,19 @@
 //! Keyword and meaning scores for one query, on a common scale.
 //!
-//! BM25 scores and cosines cannot be added as they are, so each is standardised over the tools in scope.
+//! Cosines are standardised over the tools in scope. Beside them, BM25 scores are not: where few tools share a word with
+//! the query, a chance match would stand many deviations out. They are measured against the rarest possible word, so
+//! that keywords weigh as much as they have to say.
 
 use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
 use crate::words::Analyzer;
-use crate::{Ranker, Scope, Searcher, overlap, top};
+use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
 
-const KEYWORD_SHARE: f32 = 0.25;
+const PER_RAREST_WORD: f32 = 1.2;
+/// The weights of the tool's own vector, and of that of its app's tools together.
+const OF_TOOL: f32 = 0.66;
+const OF_TOPIC: f32 = 0.15;
 /// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
 const EXHAUSTIVE_TOOLS: usize = 2_048;
 const SHORTLIST: usize = 512;
@@ -23,6 +28,8 @@ pub(crate) struct Evidence {
     /// `None` for token overlap, whose points are given as they are.
     keyword_spread: Option<Spread>,
     meaning: Option<(Quantised, Spread)>,
+    /// The rarity of a word that one tool has.
+    rarest: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -56,16 +63,18 @@ impl Spread {
 
 impl Evidence {
     pub fn gather(searcher: &Searcher, query: &str, scope: &Scope, ranker: Ranker) -> Self {
+        let rarest = keyword::rarity(1, searcher.catalog.len().max(1));
         if ranker == Ranker::Overlap {
             return Self {
                 keyword_scores: overlap::scores(&searcher.catalog, query, scope),
                 keyword_spread: None,
                 meaning: None,
+                rarest,
             };
         }
         let meaning = if ranker == Ranker::Hybrid { meaning(searcher, query, scope) } else { None };
         let keyword_scores = keyword_scores(searcher, query, scope);
-        Self { keyword_spread: Some(Spread::of(&keyword_scores, scope.len())), keyword_scores, meaning }
+        Self { keyword_spread: Some(Spread::of(&keyword_scores, scope.len())), keyword_scores, meaning, rarest }
     }
 
     pub fn ranker(&self) -> Ranker {
@@ -84,11 +93,17 @@ impl Evidence {
     /// A tool's keyword and meaning parts.
     pub fn weigh(&self, searcher: &Searcher, tool: ToolIndex) -> (f32, f32) {
         let score = self.keyword_scores[tool];
-        let keywords = self.keyword_spread.map_or(score, |spread| spread.standardise(score));
-        let Some((query, spread)) = &self.meaning else { return (keywords, 0.0) };
+        let standard = self.keyword_spread.map_or(score, |spread| spread.standardise(score));
+        let Some((query, spread)) = &self.meaning else { return (standard, 0.0) };
         // A tool that is not yet embedded is taken to be as near in meaning as in words, within reason.
-        let meaning = cosine(searcher, query, tool).map_or(keywords.min(4.0), |cosine| spread.standardise(cosine));
-        (KEYWORD_SHARE * keywords, (1.0 - KEYWORD_SHARE) * meaning)
+        let meaning = cosine(searcher, query, tool).map_or(standard.min(4.0), |cosine| spread.standardise(cosine));
+        (PER_RAREST_WORD * score / self.rarest, OF_TOOL * meaning)
+    }
+
+    /// What an app's tools gain for being, as a whole, on the query's topic.
+    pub fn topic(&self, searcher: &Searcher, app: usize) -> Option<f32> {
+        let (query, spread) = self.meaning.as_ref()?;
+        Some(OF_TOPIC * spread.standardise(searcher.topics.cosine(searcher, query, app)?))
     }
 
     pub fn best_by_keywords(&self, count: usize) -> Vec<ToolIndex> {

@@ -1,18 +1,20 @@
 //! Scores the tools that are worth scoring, and puts them in order.
 
 pub(crate) mod evidence;
+mod fit;
 
 use serde::Serialize;
 use toolcrib_catalog::ToolIndex;
 
-use self::evidence::Evidence;
+use self::evidence::{Evidence, cosine};
+use crate::signals::duplicate::Shown;
 use crate::signals::exact::Naming;
 use crate::signals::spelt_out::Spelling;
-use crate::{Lessons, Ranker, Scope, Searcher};
+use crate::signals::{app, deprecated};
+use crate::{Lessons, Ranker, Ranking, Scope, Searcher};
 
 // Bonuses, in standard deviations of the mixed score.
 const PREFERRED_APP: f32 = 0.5;
-const MENTIONED_APP: f32 = 1.0;
 /// Above anything that the other parts add up to.
 const EXACT: f32 = 10_000.0;
 
@@ -40,6 +42,10 @@ pub struct Parts {
     pub meaning: f32,
     /// The request names the tool's app.
     pub app: f32,
+    /// The request is near in meaning to the app's tools as a whole.
+    pub topic: f32,
+    /// Below zero for a tool that is deprecated.
+    pub deprecated: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
     /// How like this one the requests are that have led to the tool before.
@@ -47,13 +53,15 @@ pub struct Parts {
 }
 
 impl Parts {
-    pub fn named(&self) -> [(&'static str, f32); 6] {
-        let Self { exact, keywords, meaning, app, spelt_out, learned } = *self;
+    pub fn named(&self) -> [(&'static str, f32); 8] {
+        let Self { exact, keywords, meaning, app, topic, deprecated, spelt_out, learned } = *self;
         [
             ("exact", exact),
             ("keywords", keywords),
             ("meaning", meaning),
             ("app", app),
+            ("topic", topic),
+            ("deprecated", deprecated),
             ("spelt out", spelt_out),
             ("learned", learned),
         ]
@@ -70,6 +78,8 @@ impl Parts {
             keywords: mean(|parts| parts.keywords),
             meaning: mean(|parts| parts.meaning),
             app: mean(|parts| parts.app),
+            topic: mean(|parts| parts.topic),
+            deprecated: mean(|parts| parts.deprecated),
             spelt_out: mean(|parts| parts.spelt_out),
             learned: mean(|parts| parts.learned),
         }
@@ -91,13 +101,13 @@ pub(crate) struct Job<'a> {
 struct Query {
     evidence: Evidence,
     named: Vec<(ToolIndex, Naming)>,
-    mentioned_apps: Vec<usize>,
+    mentioned_apps: foldhash::HashMap<usize, f32>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
 }
 
 impl Job<'_> {
-    pub fn run(&self, queries: &[&str], ranker: Ranker) -> (Vec<Hit>, Ranker) {
+    pub fn run(&self, queries: &[&str], ranker: Ranker) -> Ranking {
         let queries: Vec<_> = queries.iter().map(|query| self.prepare(query, ranker)).collect();
         let used = queries.iter().map(|query| query.evidence.ranker()).find(|used| *used != ranker).unwrap_or(ranker);
 
@@ -108,17 +118,23 @@ impl Job<'_> {
         let scored: Vec<_> = finalists.into_iter().map(|tool| (tool, parts_for(tool))).collect();
 
         let mut hits: Vec<_> = scored.iter().map(|(tool, by_query)| hit(*tool, by_query)).collect();
+        let mut nothing_fits = !hits.is_empty();
         for query in (0..queries.len()).rev() {
             if let Some(best) = first_highest(scored.iter().map(|(_, by_query)| by_query[query].total())) {
                 (hits[best].query, hits[best].leads) = (query, true);
+                nothing_fits &= self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]);
             }
         }
-        (self.arrange(hits), used)
+        Ranking { hits: self.arrange(hits, ranker != Ranker::Overlap), ranker: used, unknown_apps: Vec::new(), nothing_fits }
+    }
+
+    fn fits_poorly(&self, query: &Query, best: ToolIndex, parts: &Parts) -> bool {
+        let cosine = query.evidence.vector().and_then(|(vector, _)| cosine(self.searcher, vector, best));
+        cosine.is_some_and(|cosine| fit::is_poor(parts, cosine, self.scope.len()))
     }
 
     fn prepare(&self, text: &str, ranker: Ranker) -> Query {
-        let (exact_names, app_names) = self.searcher.names();
-        let named = exact_names.named(&self.searcher.catalog, text, self.scope);
+        let named = self.searcher.names().0.named(&self.searcher.catalog, text, self.scope);
         let text = format!("{} {text}", self.context);
         let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
         // The baseline stays plain.
@@ -129,7 +145,7 @@ impl Job<'_> {
             learned: learned.unwrap_or_default(),
             evidence,
             named,
-            mentioned_apps: app_names.mentioned(text),
+            mentioned_apps: app::mentions(self.searcher, text),
             spelling: Spelling::of(text),
         }
     }
@@ -150,12 +166,14 @@ impl Job<'_> {
 
     fn app_bonus(&self, query: &Query, tool: ToolIndex) -> f32 {
         let app = self.searcher.catalog.app_of(tool);
-        let bonus_if_among = |apps: &[usize], bonus: f32| if apps.contains(&app) { bonus } else { 0.0 };
-        bonus_if_among(self.preferred_apps, PREFERRED_APP) + bonus_if_among(&query.mentioned_apps, MENTIONED_APP)
+        let preference = if self.preferred_apps.contains(&app) { PREFERRED_APP } else { 0.0 };
+        preference + query.mentioned_apps.get(&app).unwrap_or(&0.0)
     }
 
     fn parts(&self, query: &Query, tool: ToolIndex) -> Parts {
-        let name = self.searcher.catalog.tool(tool).name();
+        let catalog = &self.searcher.catalog;
+        let name = catalog.tool(tool).name();
+        let is_deprecated = query.evidence.ranker() != Ranker::Overlap && deprecated::is_deprecated(catalog.tool(tool));
         let (keywords, meaning) = query.evidence.weigh(self.searcher, tool);
         let naming = query.named.iter().filter(|(named, _)| *named == tool).map(|(_, naming)| *naming).max();
         Parts {
@@ -163,14 +181,16 @@ impl Job<'_> {
             keywords,
             meaning,
             app: self.app_bonus(query, tool),
+            topic: query.evidence.topic(self.searcher, catalog.app_of(tool)).unwrap_or_default(),
+            deprecated: if is_deprecated { -deprecated::PENALTY } else { 0.0 },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
             learned: query.learned.get(&tool).copied().unwrap_or_default(),
         }
     }
 
     /// Orders hits by score, then brings forward those that must not be cut: each query's best, and one tool for each
-    /// name that was given, however many apps have a tool of that name.
-    fn arrange(&self, mut hits: Vec<Hit>) -> Vec<Hit> {
+    /// name that was given, however many apps have a tool of that name. Duplicates are left out.
+    fn arrange(&self, mut hits: Vec<Hit>, folds: bool) -> Vec<Hit> {
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut names = foldhash::HashSet::default();
         let mut assured = 0;
@@ -183,8 +203,11 @@ impl Job<'_> {
             place += 1;
             (!is_assured, place)
         });
-        hits.truncate(self.limit.max(assured));
-        hits
+        let mut shown = Shown::default();
+        let is_a_choice = |hit: &Hit| {
+            shown.insert(self.searcher.catalog.tool(hit.tool)) || hit.leads || hit.parts.exact > 0.0 || !folds
+        };
+        hits.into_iter().filter(is_a_choice).take(self.limit.max(assured)).collect()
     }
 }
 

@@ -14,7 +14,7 @@ use toolcrib_gateway::{Caller, Gateway, Meaning, Purpose, Query, Ranker};
 use super::options::ModelOptions;
 use super::output::{count, say, warn_keyword_only};
 use super::sources::{Sources, await_index, ranker_name, with_gateway};
-use crate::eval::{Label, QueryLine, Report, Scores, evaluate};
+use crate::eval::{Flags, Label, QueryLine, Report, Scores, evaluate};
 
 #[derive(Args)]
 pub(super) struct Eval {
@@ -50,14 +50,14 @@ pub(super) struct Eval {
 
 impl Eval {
     pub async fn run(mut self) -> anyhow::Result<ExitCode> {
-        let (mut lines, unanswerable): (Vec<_>, Vec<_>) =
+        let (mut lines, mut unanswerable): (Vec<_>, Vec<_>) =
             read_queries(&self.queries)?.into_iter().partition(|line| !line.steps.is_empty());
         ensure!(
             !lines.is_empty(),
             "{} has no query with a `relevant` tool, so there is nothing to score",
             self.queries.display()
         );
-        lines.iter_mut().filter(|_| self.ignore_apps).for_each(|line| line.apps.clear());
+        lines.iter_mut().chain(&mut unanswerable).filter(|_| self.ignore_apps).for_each(|line| line.apps.clear());
 
         let learned = self.learn.as_deref().map(read_queries).transpose()?.unwrap_or_default();
         if self.agent {
@@ -77,7 +77,7 @@ impl Eval {
                 return super::eval_ask::run(gateway, &lines, self.json).await;
             }
             let gateway = gateway.clone();
-            tokio::task::spawn_blocking(move || self.score(&gateway, &lines, &learned, unanswerable.len())).await??;
+            tokio::task::spawn_blocking(move || self.score(&gateway, &lines, &learned, &unanswerable)).await??;
             Ok(ExitCode::SUCCESS)
         })
         .await
@@ -88,7 +88,7 @@ impl Eval {
         gateway: &Gateway,
         lines: &[QueryLine],
         learned: &[QueryLine],
-        unanswerable: usize,
+        unanswerable: &[QueryLine],
     ) -> std::io::Result<()> {
         // Also takes the cost of a first search out of the latencies.
         let trial = gateway.search(&Caller::operator(), &Query::new(vec!["tool".into()], 1));
@@ -107,8 +107,8 @@ impl Eval {
         let lessons = (!learned.is_empty()).then(|| gateway.rehearse(uses).into());
         let has_baseline = !self.no_baseline && trial.ranking.ranker != Ranker::Overlap;
         let bar = ProgressBar::new(lines.len() as u64 * (1 + u64::from(has_baseline)));
-        let report = evaluate(gateway, lines, None, lessons, || bar.inc(1));
-        let baseline = has_baseline.then(|| evaluate(gateway, lines, Some(Ranker::Overlap), None, || bar.inc(1)));
+        let report = evaluate(gateway, lines, unanswerable, None, lessons, || bar.inc(1));
+        let baseline = has_baseline.then(|| evaluate(gateway, lines, &[], Some(Ranker::Overlap), None, || bar.inc(1)));
         bar.finish_and_clear();
 
         let (ranker, tools) = (ranker_name(trial.ranking.ranker), trial.view.scope().len());
@@ -118,7 +118,7 @@ impl Eval {
             [
                 ("ranker", json!(ranker)),
                 ("tools", json!(tools)),
-                ("unanswerable", json!(unanswerable)),
+                ("unanswerable", json!(unanswerable.len())),
                 ("baseline", json!(baseline)),
             ]
             .into_iter()
@@ -137,9 +137,17 @@ impl Eval {
             .iter()
             .try_for_each(|(subset, scores)| print_row(&format!("  {}", one_line(subset, 22)), scores))?;
         baseline.iter().try_for_each(|baseline| print_row("all, by token overlap", &baseline.all))?;
-        if unanswerable > 0 {
-            say!("\nNot scored: {unanswerable} with no relevant tool.")?;
+        if !unanswerable.is_empty() {
+            say!("\nNot scored: {} with no relevant tool.", unanswerable.len())?;
         }
+        let Flags { unanswerable: rightly, found: wrongly } = &report.nothing_fits;
+        say!(
+            "\n\"Nothing fits\" was said of {} of the {} with no relevant tool, and of {} of the {} whose tool was found.",
+            rightly.flagged,
+            rightly.queries,
+            wrongly.flagged,
+            wrongly.queries
+        )?;
         self.print_misses(&report)
     }
 

@@ -73,6 +73,8 @@ impl Search {
             say!("{:#}", self.to_json(&found, Value::Null))?;
         } else if found.ranking.hits.is_empty() {
             say!("No tool matches.")?;
+        } else if found.ranking.nothing_fits {
+            say!("Probably no tool fits. These are the nearest.")?;
         }
         for (hit, place) in found.ranking.hits.iter().zip(1..).filter(|_| !self.json) {
             let tool = found.view.tool(hit.tool);
@@ -137,6 +139,7 @@ impl Search {
         let mut answer = if self.batch { json!({"id": id}) } else { json!({}) };
         answer["hits"] = hits.collect();
         answer["ranker"] = ranker_name(found.ranking.ranker).into();
+        answer["nothing_fits"] = found.ranking.nothing_fits.into();
         if !found.ranking.unknown_apps.is_empty() {
             answer["unknown_apps"] = json!(found.ranking.unknown_apps);
         }

@@ -24,6 +24,29 @@ pub struct Report {
     pub subsets: BTreeMap<String, Scores>,
     /// Queries with no relevant tool among the first five.
     pub misses: Vec<Miss>,
+    pub nothing_fits: Flags,
+}
+
+/// How often search said that nothing fits, rightly and wrongly.
+#[derive(Default, Serialize)]
+pub struct Flags {
+    /// Of the queries that no tool fits.
+    pub unanswerable: Flagged,
+    /// Of the queries with a relevant tool among the first five.
+    pub found: Flagged,
+}
+
+#[derive(Default, Serialize)]
+pub struct Flagged {
+    pub queries: usize,
+    pub flagged: usize,
+}
+
+impl Flagged {
+    fn add(&mut self, is_flagged: bool) {
+        self.queries += 1;
+        self.flagged += usize::from(is_flagged);
+    }
 }
 
 #[derive(Serialize)]
@@ -36,17 +59,17 @@ pub struct Miss {
     pub found: Vec<Label>,
 }
 
-/// `lines` must each have a relevant tool.
+/// `lines` must each have a relevant tool, and `unanswerable` none.
 pub fn evaluate(
     gateway: &Gateway,
     lines: &[QueryLine],
+    unanswerable: &[QueryLine],
     ranker: Option<Ranker>,
     lessons: Option<Arc<Lessons>>,
     mut on_each: impl FnMut(),
 ) -> Report {
     let caller = Caller::operator();
-    let mut misses = Vec::new();
-    let mut judge = |line: &QueryLine| {
+    let search = |line: &QueryLine| {
         let query = Query {
             queries: line.queries.clone(),
             apps: line.apps.clone(),
@@ -56,7 +79,12 @@ pub fn evaluate(
         };
         let started = Instant::now();
         let found = gateway.search(&caller, &query);
-        let latency = started.elapsed();
+        (found, started.elapsed())
+    };
+    let (mut misses, mut nothing_fits) = (Vec::new(), Flags::default());
+    unanswerable.iter().for_each(|line| nothing_fits.unanswerable.add(search(line).0.ranking.nothing_fits));
+    let mut judge = |line: &QueryLine| {
+        let (found, latency) = search(line);
         let tools = found.ranking.hits.iter().take(DEPTH).map(|hit| found.view.tool(hit.tool));
         let mut labels: Vec<_> = tools.map(|tool| Label { app: tool.app().into(), name: tool.name().into() }).collect();
         let outcome = Outcome::judge(&labels, &line.steps, latency);
@@ -64,6 +92,8 @@ pub fn evaluate(
             labels.truncate(3);
             let (id, queries) = (line.id.clone(), line.queries.clone());
             misses.push(Miss { id, queries, expected: line.steps.concat(), rank: outcome.first_rank(), found: labels });
+        } else {
+            nothing_fits.found.add(found.ranking.nothing_fits);
         }
         on_each();
         outcome
@@ -86,5 +116,6 @@ pub fn evaluate(
         kinds,
         subsets: grouped(|line| line.subset.clone()),
         misses,
+        nothing_fits,
     }
 }

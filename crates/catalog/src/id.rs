@@ -4,6 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::limits::ID_CHARS;
 use crate::text::squash;
+use crate::words;
 
 /// How much of an alias the app may take once the whole does not fit.
 const APP_CHARS: usize = 16;
@@ -30,15 +31,41 @@ pub fn short_id(app: &str, name: &str) -> String {
         return whole;
     }
 
-    // Many names may now share what is left, so the hash is longer.
-    let words = match words.split_once('_') {
-        Some((first, rest)) if squash(first) == squash(app) => rest,
-        _ => &words,
-    };
     prefix.truncate(APP_CHARS);
-    let mut stem = format!("{}__{words}", prefix.trim_end_matches(['_', '-']));
-    stem.truncate(ID_CHARS - 8);
-    format!("{}_{}", stem.trim_end_matches(['_', '-']), base36(hash, 7))
+    let mut stem = format!("{}__{}", prefix.trim_end_matches(['_', '-']), abridged(app, name));
+    // Once words are lost, many names may share what is left, so the hash is longer.
+    let is_whole = stem.len() <= ID_CHARS - 5 && app.is_ascii() && name.is_ascii();
+    if !is_whole && stem.len() > ID_CHARS - 8 {
+        let last_break = stem[..=ID_CHARS - 8].rfind('_').filter(|&at| at > ID_CHARS / 2);
+        stem.truncate(last_break.unwrap_or(ID_CHARS - 8));
+    }
+    format!("{}_{}", stem.trim_end_matches(['_', '-']), base36(hash, if is_whole { 4 } else { 7 }))
+}
+
+/// A name's words in lower case, less its app and what tells no tool from another, and with the usual short forms.
+fn abridged(app: &str, name: &str) -> String {
+    let words: Vec<_> = words::split(name).filter(|word| word.is_ascii()).map(str::to_ascii_lowercase).collect();
+    let of_app = (1..words.len()).find(|&count| words[..count].concat() == squash(app)).unwrap_or(0);
+    let text = words[of_app..].join(" ").replace("belonging to", "of").replace("authenticated user", "me");
+    let short = |word| match word {
+        "a" | "an" | "the" | "for" | "of" | "specific" | "specified" | "existing" | "given" | "using" => None,
+        "repository" => Some("repo"),
+        "repositories" => Some("repos"),
+        "organization" | "organisation" => Some("org"),
+        "organizations" | "organisations" => Some("orgs"),
+        "configuration" => Some("config"),
+        "configurations" => Some("configs"),
+        "information" => Some("info"),
+        "application" => Some("app"),
+        "applications" => Some("apps"),
+        "environment" => Some("env"),
+        "authentication" => Some("auth"),
+        "retrieve" => Some("get"),
+        word => Some(word),
+    };
+    let mut kept: Vec<_> = text.split(' ').filter_map(short).collect();
+    kept.dedup();
+    kept.join("_")
 }
 
 /// Whether an id, long or an alias, may be that of a tool of this app. It only narrows a look-up.
@@ -104,8 +131,10 @@ mod tests {
         assert_eq!(short_id("example.com", "list/items"), "example_com__list_items_gv22");
         assert_eq!(
             short_id("shop", "SHOP_LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_BY_DATE_RANGE"),
-            "shop__LIST_ALL_THE_ORDERS_OF_A_CUSTOMER_7p9jinx"
+            "shop__list_all_orders_customer_by_date_7p9jinx"
         );
+        let long = "GITHUB_ISSUES_LIST_COMMENTS_FOR_A_REPOSITORY_BELONGING_TO_THE_AUTHENTICATED_USER";
+        assert_eq!(short_id("github", long), "github__issues_list_comments_repo_me_");
     }
 
     proptest! {

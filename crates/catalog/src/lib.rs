@@ -17,3 +17,6 @@ pub use catalog::{App, Catalog, ToolIndex};
 pub use id::{is_legal as is_legal_id, long_id, may_be_of_app, short_id};
 pub use tool::{Effect, Tool};
 pub use tool_set::{Descriptions, Naming, SetAside, ToolSet, json_lines};
+
+/// Changes whenever a stored [`ToolSet`] would come out differently.
+pub const TABLE_FORMAT: u32 = 1;

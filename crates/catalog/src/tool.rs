@@ -1,14 +1,16 @@
 //! One tool: its names and effect, which are always at hand, and its definition, which is parsed when needed.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::ToolSet;
-use crate::schema::{self, Validator};
+use crate::schema::{self, Fault, Validator};
 
 /// What a source says that calling a tool does, least dangerous first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub(crate) struct Entry {
     pub id: Box<str>,
     pub effect: Effect,
     pub description: Option<Box<str>>,
+    /// The operator's, as JSON.
+    pub schema: Option<Box<str>>,
     /// Where the definition lies in the set's text.
     pub span: Range<usize>,
     #[serde(skip)]
@@ -74,6 +78,11 @@ impl<'a> Tool<'a> {
         self.entry.effect
     }
 
+    /// The tool of this name that has the same source and app.
+    pub fn sibling(self, name: &str) -> Option<Self> {
+        self.set.tools().find(|tool| tool.entry.app == self.entry.app && tool.name() == name)
+    }
+
     /// The definition as the source wrote it: a JSON object.
     pub fn json(self) -> &'a [u8] {
         &self.set.text[self.entry.span.clone()]
@@ -99,10 +108,37 @@ impl<'a> Tool<'a> {
         text(description).filter(|text| !text.trim().is_empty()).or_else(|| text(title)).unwrap_or_default()
     }
 
-    /// Always an object schema: one that is missing or malformed at its root is mended.
+    /// Always an object schema, as it is shown: mended, and with its app's spelling of each parameter.
     pub fn input_schema(self) -> Value {
-        let schema = self.fields().input_schema.and_then(|schema| serde_json::from_str(schema.get()).ok());
-        schema::repair(schema.unwrap_or_default())
+        self.respelt_schema().0
+    }
+
+    /// [`Tool::input_schema`], with each respelt parameter as it is shown and as the source has it.
+    pub fn respelt_schema(self) -> (Value, Vec<(String, String)>) {
+        let mut schema = self.mended_schema().0;
+        let respelt = self.set.spellings(self.entry.app).apply(&mut schema);
+        (schema, respelt)
+    }
+
+    /// The operator's schema or else the source's, with what had to be mended in it.
+    pub fn mended_schema(self) -> (Value, BTreeSet<Fault>) {
+        schema::repair(self.schema_text().and_then(|schema| serde_json::from_str(schema).ok()).unwrap_or_default())
+    }
+
+    fn schema_text(self) -> Option<&'a str> {
+        self.entry.schema.as_deref().or_else(|| Some(self.fields().input_schema?.get()))
+    }
+
+    /// Without building the schema, which most often takes ten times as long.
+    pub(crate) fn parameter_names(self) -> Vec<String> {
+        #[derive(Deserialize)]
+        struct Root {
+            properties: indexmap::IndexMap<String, IgnoredAny>,
+        }
+        match self.schema_text().and_then(|schema| serde_json::from_str(schema).ok()) {
+            Some(Root { properties }) => properties.into_keys().collect(),
+            None => schema::properties(&self.mended_schema().0).map(|(name, _)| name.clone()).collect(),
+        }
     }
 
     fn fields(self) -> Fields<'a> {
@@ -111,7 +147,12 @@ impl<'a> Tool<'a> {
 
     /// Compiled on first use, then kept.
     pub fn validator(self) -> &'a Validator {
-        self.entry.validator.get_or_init(|| Box::new(Validator::new(self.input_schema())))
+        self.entry.validator.get_or_init(|| {
+            let (schema, respelt) = self.respelt_schema();
+            let mut validator = Validator::new(schema);
+            validator.respelt = respelt;
+            Box::new(validator)
+        })
     }
 }
 

@@ -1,8 +1,9 @@
 //! The tools of one source.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::schema::Spellings;
 use crate::tool::Entry;
 use crate::{Effect, Tool, id, limits, schema, text};
 
@@ -26,18 +28,25 @@ pub struct ToolSet {
     pub(crate) text: Bytes,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct AppEntry {
     pub name: String,
     pub description: String,
+    keeps_spellings: bool,
+    #[serde(skip)]
+    spellings: OnceLock<Spellings>,
 }
 
-/// Descriptions that do not come with the definitions.
+/// What is said of apps and tools apart from their definitions.
 #[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Descriptions {
     pub apps: BTreeMap<String, String>,
     /// By app, then by tool name. Each replaces the tool's own.
     pub tools: BTreeMap<String, BTreeMap<String, String>>,
+    /// Input schemas as JSON, likewise.
+    pub schemas: BTreeMap<String, BTreeMap<String, String>>,
+    /// Apps whose parameters are shown as each tool spells them.
+    pub keep_spellings: BTreeSet<String>,
 }
 
 /// Where a tool's app and id come from.
@@ -76,7 +85,7 @@ impl ToolSet {
                     return Err(format!("`{}` of `{app}` is defined twice; remove or rename one", entry.name));
                 }
                 entry.app = *app_numbers.entry(app).or_insert_with_key(|name| {
-                    set.apps.push(AppEntry { name: name.to_string(), description: String::new() });
+                    set.apps.push(AppEntry { name: name.to_string(), ..AppEntry::default() });
                     set.apps.len() as u32 - 1
                 });
                 set.entries.push(entry);
@@ -97,11 +106,18 @@ impl ToolSet {
     pub fn describe(&mut self, descriptions: &Descriptions) {
         for app in &mut self.apps {
             app.description = descriptions.apps.get(&app.name).cloned().unwrap_or_default();
+            app.keeps_spellings = descriptions.keep_spellings.contains(&app.name);
         }
         for entry in &mut self.entries {
-            let of_app = descriptions.tools.get(&self.apps[entry.app as usize].name);
-            entry.description = of_app.and_then(|tools| tools.get(&*entry.name)).map(|text| text.as_str().into());
+            [entry.description, entry.schema] = [&descriptions.tools, &descriptions.schemas]
+                .map(|texts| Some(texts.get(&self.apps[entry.app as usize].name)?.get(&*entry.name)?.as_str().into()));
         }
+    }
+
+    pub(crate) fn spellings(&self, app: u32) -> &Spellings {
+        let AppEntry { keeps_spellings, spellings, .. } = &self.apps[app as usize];
+        let tools = self.tools().filter(|tool| tool.entry.app == app && !keeps_spellings);
+        spellings.get_or_init(|| Spellings::of(tools.map(Tool::parameter_names)))
     }
 
     pub fn len(&self) -> usize {
@@ -118,6 +134,10 @@ impl ToolSet {
 
     pub fn tools(&self) -> impl ExactSizeIterator<Item = Tool<'_>> {
         self.entries.iter().map(|entry| Tool { set: self, entry })
+    }
+
+    pub fn apps(&self) -> impl Iterator<Item = &str> {
+        self.apps.iter().map(|app| app.name.as_str())
     }
 
     pub fn set_aside(&self) -> &[SetAside] {
@@ -196,6 +216,7 @@ impl<'a> Head<'a> {
             id: id.into(),
             effect,
             description: None,
+            schema: None,
             span,
             validator: Default::default(),
         };

@@ -10,24 +10,26 @@ use crate::Patterns;
 #[serde(default, deny_unknown_fields)]
 pub struct AppSettings {
     pub description: Option<String>,
-    pub tier: Tier,
+    /// Unless it is set, that depends on the app's source.
+    pub tier: Option<Tier>,
     pub connect: Option<Connect>,
     /// Whether its tools are grouped by entity. They are unless this is false.
     pub consolidate: Option<bool>,
     /// Tools that stay out of automatic groups.
     pub separate: Patterns,
     pub hide: Patterns,
+    /// Whether its parameters are shown in one spelling. They are unless this is false.
+    pub respell: Option<bool>,
     /// By the name that is shown.
     pub tools: IndexMap<String, ToolSettings>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
     /// Always listed.
     Core,
     /// Listed if there is room, else loaded on demand.
-    #[default]
     Native,
     /// Found, then called.
     LongTail,
@@ -50,6 +52,8 @@ pub struct ToolSettings {
     /// Each action's tool.
     pub actions: IndexMap<String, String>,
     pub description: Option<String>,
+    /// In place of the tool's own, or of none.
+    pub input_schema: Option<serde_json::Map<String, serde_json::Value>>,
     pub core: bool,
     /// What a call costs, in words or figures, for the selector to weigh.
     pub cost: Option<String>,
@@ -65,4 +69,6 @@ pub struct Plan {
     pub deny: Patterns,
     /// In place of `ask.selector`.
     pub selector: Option<String>,
+    pub calls_per_minute: Option<u32>,
+    pub calls_per_day: Option<u32>,
 }

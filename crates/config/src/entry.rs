@@ -7,7 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Environment, Patterns};
+use crate::{Environment, OAuth, Patterns};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,7 @@ pub struct Entry {
     pub url: Option<String>,
     pub headers: Option<IndexMap<String, String>>,
     pub transport: Option<Transport>,
+    pub oauth: Option<OAuth>,
 
     pub include_tools: Option<Patterns>,
     pub exclude_tools: Option<Patterns>,

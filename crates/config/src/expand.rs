@@ -53,7 +53,12 @@ pub(crate) struct Expander<'a> {
     pub secrets: Secrets,
 }
 
-impl Expander<'_> {
+impl<'a> Expander<'a> {
+    /// For an entry of `toolcrib.toml`.
+    pub fn new(environment: &'a Environment, file: &'a Path) -> Self {
+        Self { environment, file, is_lenient: false, unset: Vec::new(), files: Vec::new(), secrets: Secrets::default() }
+    }
+
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new(""))
     }

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::accounts::PlatformEntry;
 use crate::clients::{self, ClientFile};
+use crate::expand::Expander;
 use crate::server::Reads;
 use crate::{
-    AppSettings, Ask, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy, Results,
-    Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
+    AppSettings, Ask, Audit, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy,
+    Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -24,6 +26,8 @@ struct OwnFile {
     default_plan: Option<String>,
     connect_link: Option<String>,
     servers: IndexMap<String, Entry>,
+    composio: Option<PlatformEntry>,
+    pipedream: Option<PlatformEntry>,
     apps: BTreeMap<String, AppSettings>,
     plans: BTreeMap<String, Plan>,
     tools: Tools,
@@ -36,6 +40,7 @@ struct OwnFile {
     search: Search,
     results: Results,
     http: Http,
+    audit: Audit,
 }
 
 /// An entry, or why it is no use, and where it was written.
@@ -105,6 +110,9 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
             format!("`default_plan`, at the top of the file, must name one of the [plans]: {names}"),
         ));
     }
+    if own.http.anonymous_plan.as_ref().is_some_and(|name| !own.plans.contains_key(name)) {
+        return Err(ConfigError::new(path, "`anonymous_plan` under [http] must name one of the [plans]"));
+    }
     let [catalogs, skills] =
         [own.catalogs, own.skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
     let mut config = Config {
@@ -125,9 +133,16 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         search: own.search,
         results: own.results,
         http: own.http,
+        audit: own.audit,
         ..Config::default()
     };
     crate::asking::check(&config).map_err(|why| ConfigError::new(path, why))?;
+    for (name, entry) in [("composio", own.composio), ("pipedream", own.pipedream)] {
+        match entry.map(|entry| entry.resolve(name, Expander::new(environment, path))).transpose() {
+            Ok(platform) => config.platforms.extend(platform),
+            Err(why) => config.warnings.push(format!("[{name}] in {} is skipped: {why}", path.display())),
+        }
+    }
     for (name, Written { entry, file, is_from_client }) in written {
         match entry
             .map_err(SkipReason::Broken)

@@ -2,6 +2,7 @@
 //!
 //! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
 
+mod accounts;
 mod apps;
 mod asking;
 pub mod clients;
@@ -18,6 +19,7 @@ mod settings;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use accounts::{OAuth, Platform, PlatformLogin};
 pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
 pub use asking::{Ask, Compound, CompoundCall, Intent, Learning, Selector, SelectorApi};
 pub use entry::{Entry, Span, Transport};
@@ -28,7 +30,7 @@ pub use paths::Folders;
 pub use patterns::Patterns;
 pub use secrets::Secrets;
 pub use server::{Endpoint, Launch, Program, Server, SkipReason, Skipped};
-pub use settings::{Http, Mode, Policy, RankerChoice, Results, Search, Tools, Verdict};
+pub use settings::{Audit, Http, Mode, Oidc, Policy, RankerChoice, Results, Search, Tools, Verdict};
 
 /// Everything that toolcrib runs on.
 #[derive(Clone, Default, PartialEq)]
@@ -37,6 +39,7 @@ pub struct Config {
     pub files: Vec<PathBuf>,
     /// In the order of the file.
     pub servers: Vec<Server>,
+    pub platforms: Vec<Platform>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
     pub catalogs: Vec<PathBuf>,
@@ -58,6 +61,7 @@ pub struct Config {
     pub search: Search,
     pub results: Results,
     pub http: Http,
+    pub audit: Audit,
 }
 
 impl Config {

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::expand::Expander;
-use crate::{Entry, Environment, Patterns, Secrets, Transport};
+use crate::{Entry, Environment, OAuth, Patterns, Secrets, Transport};
 
 /// Has no `Debug`, since it holds secrets.
 #[derive(Clone, PartialEq)]
@@ -52,6 +52,7 @@ pub struct Endpoint {
     pub url: Url,
     pub headers: Vec<(String, String)>,
     pub transport: Transport,
+    pub oauth: Option<Box<OAuth>>,
 }
 
 /// What an entry refers to outside its file.
@@ -126,14 +127,7 @@ impl Server {
         if entry.enabled == Some(false) {
             return Err(SkipReason::Disabled);
         }
-        let mut expander = Expander {
-            environment,
-            file,
-            is_lenient,
-            unset: Vec::new(),
-            files: Vec::new(),
-            secrets: Secrets::default(),
-        };
+        let mut expander = Expander { is_lenient, ..Expander::new(environment, file) };
         let launch = match (&entry.command, &entry.url) {
             _ if name.trim().is_empty() => Err("it has no name; give it one".into()),
             (Some(command), None) => program(command, entry, &mut expander).map(Launch::Program),
@@ -175,6 +169,13 @@ impl Server {
             Launch::Endpoint(endpoint) => serde_json::json!([endpoint.url.as_str(), endpoint.headers]),
         };
         hex::encode(Sha256::digest(launch.to_string()))
+    }
+}
+
+impl Endpoint {
+    /// A server that is sent headers has its credentials in them, unless the config says otherwise.
+    pub fn may_sign_in(&self) -> bool {
+        self.oauth.is_some() || self.headers.is_empty()
     }
 }
 
@@ -275,5 +276,9 @@ fn endpoint(url: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<End
             headers.push((name.clone(), value));
         }
     }
-    Ok(Endpoint { url, headers, transport: entry.transport.unwrap_or_default() })
+    let oauth = entry.oauth.clone().map(|oauth| oauth.expanded(expander)).transpose()?.map(Box::new);
+    if oauth.as_ref().is_some_and(|oauth| oauth.client_credentials) {
+        return Err("`oauth.client_credentials` is only for OpenAPI apps; give a server its token in `headers`".into());
+    }
+    Ok(Endpoint { url, headers, transport: entry.transport.unwrap_or_default(), oauth })
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::Deserialize;
+use url::Url;
 
 use crate::Patterns;
 use crate::entry::Span;
@@ -134,6 +135,17 @@ pub struct Http {
     pub allowed_origins: Vec<String>,
     /// Server processes at one time, over all callers.
     pub max_processes: NonZeroUsize,
+    /// Where users reach this server, without `/mcp`.
+    pub public_url: Option<Url>,
+    /// The loopback port that a sign-in returns to when there is no HTTP server. With 0, any that is free.
+    pub sign_in_port: u16,
+    pub oidc: Option<Oidc>,
+    /// The plan of callers without a key, in place of the default one.
+    pub anonymous_plan: Option<String>,
+    /// Whether anyone may read `/stats.json`.
+    pub public_stats: bool,
+    /// How long running requests have to finish after SIGTERM.
+    pub drain: Span,
 }
 
 impl Default for Http {
@@ -145,6 +157,42 @@ impl Default for Http {
             allowed_hosts: Vec::new(),
             allowed_origins: Vec::new(),
             max_processes,
+            public_url: None,
+            sign_in_port: 0,
+            oidc: None,
+            anonymous_plan: None,
+            public_stats: false,
+            drain: Span(Duration::from_secs(25)),
         }
+    }
+}
+
+/// `[http.oidc]`: the issuer whose access tokens let users in.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Oidc {
+    pub issuer: String,
+    /// In place of the public URL of `/mcp`.
+    pub audience: Option<String>,
+    /// The claim that holds the user's name, in place of `sub`.
+    pub user_claim: Option<String>,
+    /// The claim that holds the user's plan, if one does.
+    pub plan_claim: Option<String>,
+    /// A token must have all of these.
+    #[serde(default)]
+    pub scopes: Vec<String>,
+}
+
+/// `[audit]`: the trail of calls that an HTTP server keeps.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    pub enabled: bool,
+    pub keep: Span,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { enabled: true, keep: Span(Duration::from_secs(30 * 24 * 3600)) }
     }
 }

@@ -1,17 +1,18 @@
 //! Who is asking, and what they have access to.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use moka::sync::Cache;
 use parking_lot::Mutex;
 use toolcrib_mcp::{Client, Unattended};
-use toolcrib_store::{Owner, StoreError, User};
+use toolcrib_store::{Limits, Owner, StoreError, User};
 
+use crate::view::Access;
 use crate::{Error, Gateway};
 
-/// How long a user's plan and connections are trusted, and so how long a change by another process takes to tell.
-const USER_CACHE: Duration = Duration::from_secs(1);
+/// How long what the store has said of a caller is trusted, and so how long a change by another process takes to tell.
+pub const TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// An identity, which only a front can vouch for, and the way back to its client.
 #[derive(Clone)]
@@ -22,13 +23,43 @@ pub struct Caller {
     pub(crate) user: Option<Arc<User>>,
     /// The ids that `load_skill` has added to the list of this caller's MCP session, where it may.
     pub(crate) widened: Option<Widened>,
+    /// The label of the accounts that the user has chosen.
+    pub(crate) account: Option<Arc<str>>,
+    /// The span of the request.
+    pub(crate) trace: opentelemetry::Context,
+    /// In place of the stored one.
+    pub(crate) vouched_plan: Option<String>,
+    is_anonymous: bool,
 }
 
 pub type Widened = Arc<Mutex<Vec<String>>>;
 
 impl Caller {
     pub fn operator() -> Self {
-        Self { owner: Owner::operator(), client: Arc::new(Unattended), user: None, widened: None }
+        Self {
+            owner: Owner::operator(),
+            client: Arc::new(Unattended),
+            user: None,
+            widened: None,
+            account: None,
+            trace: opentelemetry::Context::current(),
+            vouched_plan: None,
+            is_anonymous: false,
+        }
+    }
+
+    /// Puts a user on the plan that their token names, for this caller alone.
+    #[must_use]
+    pub fn with_plan(mut self, plan: Option<String>) -> Self {
+        if let (Some(user), Some(_)) = (&mut self.user, &plan) {
+            Arc::make_mut(user).plan.clone_from(&plan);
+        }
+        Self { vouched_plan: plan, ..self }
+    }
+
+    /// Uses the accounts with this label. It must be the user's own choice, and not a model's.
+    pub fn with_account(self, label: Option<&str>) -> Result<Self, Error> {
+        Ok(Self { account: label.map(crate::account_label).transpose()?.map(Arc::from), ..self })
     }
 
     /// Without one, a caller can be told nothing and asked nothing.
@@ -44,37 +75,55 @@ impl Caller {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct KnownUsers(Mutex<HashMap<Owner, (Arc<User>, Instant)>>);
+pub(crate) struct KnownUsers(Cache<Owner, Arc<User>>);
+
+impl Default for KnownUsers {
+    fn default() -> Self {
+        Self(Cache::builder().time_to_live(TRUSTED_FOR).build())
+    }
+}
 
 impl Gateway {
     /// The caller for an identity, with its plan and connections as they are now.
     pub async fn caller(&self, owner: Owner) -> Result<Caller, StoreError> {
-        if owner == Owner::operator() {
-            return Ok(Caller::operator());
-        }
         let known = &self.upkeep.users.0;
-        let cached = known.lock().get(&owner).filter(|(_, at)| at.elapsed() < USER_CACHE).map(|(user, _)| user.clone());
-        let user = match cached {
-            Some(user) => user,
+        let user = match known.get(&owner) {
+            _ if owner == Owner::operator() => None,
+            _ if owner.is_anonymous() => {
+                Some(Arc::new(User { plan: self.snapshot().config.http.anonymous_plan.clone(), connections: None }))
+            }
             None => {
                 let user = Arc::new(self.store().user(&owner).await?);
-                let mut known = known.lock();
-                if known.len() == known.capacity() {
-                    known.retain(|_, (_, at)| at.elapsed() < USER_CACHE);
-                }
-                known.insert(owner.clone(), (user.clone(), Instant::now()));
-                user
+                known.insert(owner.clone(), user.clone());
+                Some(user)
             }
+            user => user,
         };
-        Ok(Caller { owner, user: Some(user), ..Caller::operator() })
+        self.upkeep.freshen_accounts(&owner).await;
+        Ok(Caller { is_anonymous: owner.is_anonymous(), owner, user, ..Caller::operator() })
+    }
+
+    pub(crate) fn access(&self, caller: &Caller, has_accounts: bool) -> Access {
+        let known = has_accounts.then(|| self.upkeep.accounts.of(&caller.owner)).flatten();
+        let accounts = known.map(|known| known.connected.clone()).filter(|accounts| !accounts.is_empty());
+        Access { user: caller.user.clone(), accounts, is_anonymous: caller.is_anonymous }
+    }
+
+    /// Counts calls against the caller's plan, unless they would pass its limits. With no limits, the store is not asked.
+    pub async fn spend(&self, caller: &Caller, calls: usize) -> Result<(), Error> {
+        let config = self.upkeep.current.borrow().config.clone();
+        let plan = self.access(caller, false).plan(&config).and_then(|plan| config.plans.get(plan));
+        let limits = plan.map(|plan| Limits { per_minute: plan.calls_per_minute, per_day: plan.calls_per_day });
+        let Some(limits) = limits.filter(|limits| calls > 0 && *limits != Limits::default()) else { return Ok(()) };
+        let exhausted = self.store().spend(&caller.owner, calls.try_into().unwrap_or(u32::MAX), limits).await?;
+        exhausted.map_or(Ok(()), |exhausted| Err(exhausted.into()))
     }
 
     /// Sets a user's plan, their connections or both. What `change` leaves out stays as it was.
     pub async fn update_user(&self, owner: &Owner, change: &User) -> Result<(), Error> {
         check_plan(&self.snapshot().config, change)?;
         self.store().update_user(owner, change).await?;
-        self.upkeep.users.0.lock().remove(owner);
+        self.upkeep.users.0.invalidate(owner);
         // Wakes the watchers, one of which may be this user's.
         self.upkeep.listed.send_modify(|_| ());
         Ok(())

@@ -1,6 +1,6 @@
 //! Why a request from a harness or an operator was not carried out.
 
-use toolcrib_store::StoreError;
+use toolcrib_store::{Exhausted, StoreError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -10,5 +10,21 @@ pub enum Error {
     #[error("there is no such session; it may have expired, so open a new one")]
     NoSession,
     #[error(transparent)]
+    Exhausted(#[from] Exhausted),
+    /// Something that toolcrib depends on is at fault.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+impl Error {
+    /// For someone other than the operator. A store's error may name files and hosts, so it goes to the log instead.
+    pub fn for_caller(&self) -> String {
+        if let Self::Store(error) = self {
+            tracing::warn!("{error}");
+            return "the store cannot be used just now; toolcrib's log says why".into();
+        }
+        self.to_string()
+    }
 }

@@ -7,7 +7,7 @@ use tokio::sync::{broadcast, watch};
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::DropGuard;
 use toolcrib_mcp::{Json, Object, to_json};
-use toolcrib_store::Store;
+use toolcrib_store::{Owner, Store};
 
 use crate::upkeep::{ResourceUpdate, Upkeep, off_thread};
 use crate::{Budget, Caller, Meaning, OfferKind, OpenError, Options, Snapshot, Status, View};
@@ -20,7 +20,7 @@ const LAUNCH_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Gateway {
     pub(crate) upkeep: Arc<Upkeep>,
     opened_at: Instant,
-    _stop_upkeep: Arc<DropGuard>,
+    _stop_upkeep: Option<Arc<DropGuard>>,
 }
 
 impl Gateway {
@@ -28,7 +28,11 @@ impl Gateway {
     pub async fn open(options: Options) -> Result<Self, OpenError> {
         let opened_at = Instant::now();
         let (upkeep, stop) = Upkeep::start(options).await?;
-        Ok(Self { upkeep, opened_at, _stop_upkeep: Arc::new(stop) })
+        if upkeep.current.borrow().config.platforms.is_empty() {
+            // Where there are platforms, opening them does this, in the background.
+            upkeep.freshen_accounts(&Owner::operator()).await;
+        }
+        Ok(Self { upkeep, opened_at, _stop_upkeep: Some(Arc::new(stop)) })
     }
 
     /// Returns once every server's process is gone.
@@ -47,7 +51,17 @@ impl Gateway {
     }
 
     pub fn view(&self, caller: &Caller) -> View {
-        View::new(self.snapshot(), caller)
+        self.view_of(self.snapshot(), caller)
+    }
+
+    fn view_of(&self, snapshot: Arc<Snapshot>, caller: &Caller) -> View {
+        let access = self.access(caller, !snapshot.homes.is_empty());
+        View::new(snapshot, access)
+    }
+
+    /// For the gateway's own tasks, which must not keep it alive.
+    pub(crate) fn unowned(&self) -> Self {
+        Self { _stop_upkeep: None, ..self.clone() }
     }
 
     pub fn meaning(&self) -> watch::Receiver<Meaning> {
@@ -73,18 +87,20 @@ impl Gateway {
 
     pub(crate) async fn launched_view(&self, caller: &Caller) -> View {
         self.await_launch().await;
+        self.upkeep.freshen_accounts(&caller.owner).await;
         self.view(caller)
     }
 
     /// The view that lists are made from. It lags behind [`Gateway::view`], so that no call changes a list.
     pub(crate) fn listed_view(&self, caller: &Caller) -> View {
         let snapshot = self.upkeep.listed.borrow().clone();
-        View::new(snapshot, caller)
+        self.view_of(snapshot, caller)
     }
 
     /// The caller's MCP tool list, as a JSON array.
     pub async fn list_tools(&self, caller: &Caller) -> Json {
         self.await_launch().await;
+        self.upkeep.freshen_accounts(&caller.owner).await;
         let view = self.listed_view(caller);
         let usual = self.usual_tools(caller, &view, Budget::Mcp).await;
         let mut widened = caller.widened.as_ref().map(|ids| ids.lock().clone()).unwrap_or_default();
@@ -155,7 +171,7 @@ impl Watcher {
             _ = self.lists.changed() => {
                 // The change may be to the caller's own plan or connections.
                 if let Ok(caller) = self.gateway.caller(self.caller.owner.clone()).await {
-                    self.caller = caller;
+                    self.caller = caller.with_plan(self.caller.vouched_plan.clone());
                 }
                 let before = std::mem::replace(&mut self.seen, self.gateway.listed_view(&self.caller));
                 let differs = |kind| before.offers().list(kind).get() != self.seen.offers().list(kind).get();

@@ -67,6 +67,7 @@ impl Snapshot {
         let is_free = |tool: &ToolIndex| {
             let rule = self.rule(*tool);
             rule.permission != Permission::Denied
+                && !self.source_of(*tool).has_placeholders()
                 && !rule.is_core
                 && !claimed.contains(tool)
                 && !settings.separate.matches(catalog.tool(*tool).name())
@@ -132,7 +133,7 @@ impl Snapshot {
             group.name = names.into_iter().find(is_unused).unwrap_or_default();
             let id = id_of(&group.name);
             let has_core_member = group.members.iter().any(|member| self.rule(member.tool).is_core);
-            let is_pinned = |own: &ToolSettings| own.core || has_core_member || settings.tier == Tier::Core;
+            let is_pinned = |own: &ToolSettings| own.core || has_core_member || settings.tier == Some(Tier::Core);
             let is_core = self.config.tools.core.matches(&id) || own.is_some_and(is_pinned);
             groups.all.push(Arc::new(Grouped {
                 id,

@@ -22,6 +22,7 @@
 //! # Ok(()) }
 //! ```
 
+mod accounts;
 mod ask;
 mod call;
 mod caller;
@@ -31,6 +32,7 @@ mod health;
 mod items;
 mod meaning;
 mod model;
+mod observation;
 mod offers;
 mod options;
 mod policy;
@@ -44,13 +46,15 @@ mod upkeep;
 mod usage;
 mod view;
 
+pub use accounts::{Connecting, account_label};
 pub use ask::{Answer, AskStatus, Attempt, ToolCall};
-pub use caller::{Caller, Widened};
+pub use caller::{Caller, TRUSTED_FOR, Widened};
 pub use error::Error;
 pub use gateway::{Gateway, Notice, Watcher};
 pub use items::{Grouped, Item};
 pub use meaning::Meaning;
 pub use model::{Model, ModelError, Reply};
+pub use observation::seconds_histogram;
 pub use offers::OfferKind;
 pub use options::{OpenError, Options, Purpose};
 pub use policy::{Permission, Rule};

@@ -43,6 +43,8 @@ impl Rule {
             server.is_some_and(|server| !server.settings.offers(tool.name()) || server.held.contains(tool.name()));
         let by_name = verdict(policy, |patterns| patterns.matches_tool(tool));
         let permission = match by_name.unwrap_or(policy.default) {
+            // Its app can be connected unless all of it is denied. What may then be called is decided tool by tool.
+            _ if source.has_placeholders() && by_name != Some(Verdict::Deny) => Permission::Allowed,
             _ if is_withheld || is_hidden => Permission::Denied,
             Verdict::Deny => Permission::Denied,
             Verdict::Ask => Permission::Confirmed,
@@ -53,7 +55,9 @@ impl Rule {
         };
         let is_core = config.tools.core.matches_tool(tool)
             || settings.is_some_and(|server| server.core)
-            || app.is_some_and(|app| app.tier == Tier::Core || app.tools.get(tool.name()).is_some_and(|own| own.core))
+            || app.is_some_and(|app| {
+                app.tier == Some(Tier::Core) || app.tools.get(tool.name()).is_some_and(|own| own.core)
+            })
             || matches!(&source.kind, Kind::Registered(_, registration) if registration.core.iter().any(|name| name == tool.name()));
         Self { permission, effect, is_core }
     }

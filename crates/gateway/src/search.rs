@@ -55,7 +55,9 @@ impl Gateway {
             limit: query.limit,
             ranker,
         };
+        let started = std::time::Instant::now();
         let ranking = view.snapshot.searcher.search(&request, view.scope());
+        self.upkeep.observation.search_seconds.observe(started.elapsed().as_secs_f64());
         let keyword_only =
             (ranking.ranker != ranker && !view.scope().is_empty()).then(|| match &*self.upkeep.meaning.borrow() {
                 Meaning::Unavailable(why) => why.clone(),

@@ -4,19 +4,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
+use rayon::prelude::*;
+use toolcrib_catalog::consolidate::ENTITY_VERBS;
 use toolcrib_catalog::{App, Catalog, ToolIndex, long_id, may_be_of_app};
-use toolcrib_config::{Compound, Config, Intent, Patterns};
+use toolcrib_config::{Compound, Config, Intent, Patterns, Tier};
 use toolcrib_search::{Encoder, Searcher, Segment};
-use toolcrib_store::User;
 
+use crate::accounts::{self, Home};
 use crate::call::compound::COMPOUND_APP;
 use crate::items::Layout;
 use crate::source::{Kind, SKILLS_APP};
-use crate::view::Sight;
+use crate::view::{Access, Reach, Sight};
 use crate::{Grouped, Permission, Rule, Source};
 
-/// Each takes two bits for every tool, and its lists.
-const MAX_SIGHTS: usize = 2_048;
+/// Each takes a bit for every tool, and its lists.
+const MAX_SIGHTS: usize = 16_384;
 
 pub struct Snapshot {
     pub config: Arc<Config>,
@@ -25,6 +27,8 @@ pub struct Snapshot {
     pub catalog: Arc<Catalog>,
     pub(crate) searcher: Searcher,
     rules: Vec<Rule>,
+    /// By name, the apps at which a user can have an account.
+    pub(crate) homes: HashMap<String, Home>,
     /// One for each app.
     pub(crate) layouts: Vec<Layout>,
     named_groups: HashMap<ToolIndex, Vec<Arc<Grouped>>>,
@@ -33,7 +37,9 @@ pub struct Snapshot {
     compounds: HashMap<ToolIndex, Vec<Option<ToolIndex>>>,
     intent_tools: OnceLock<Vec<Vec<ToolIndex>>>,
     /// By the access that they are for, which many users have in common.
-    sights: RwLock<HashMap<Option<Arc<User>>, Arc<Sight>>>,
+    sights: RwLock<HashMap<Access, Arc<Sight>>>,
+    /// By the name of a plan. The operator has none.
+    reaches: RwLock<HashMap<Option<String>, Arc<Reach>>>,
 }
 
 impl Snapshot {
@@ -63,6 +69,16 @@ impl Snapshot {
             sources.iter().flat_map(|source| source.tools().tools().map(|tool| Rule::of(tool, source, &config)));
         let mut rules: Vec<_> = rules.collect();
         catalog.shadowed().iter().for_each(|&tool| rules[tool].permission = Permission::Denied);
+        let homes = accounts::homes(&sources);
+        for (set, part) in sources.iter().enumerate().filter_map(|(set, source)| Some((set, source.platform()?))) {
+            let is_its_app = |tool| {
+                homes.get(catalog.tool(tool).app()).is_some_and(|home| home.provider == part.platform.settings().name())
+            };
+            catalog
+                .range_of_set(set)
+                .filter(|&tool| !is_its_app(tool))
+                .for_each(|tool| rules[tool].permission = Permission::Denied);
+        }
         let calls_of = |(name, compound): (&String, &Compound)| {
             Some((
                 catalog.resolve(&long_id(COMPOUND_APP, name))?,
@@ -89,11 +105,13 @@ impl Snapshot {
             catalog,
             searcher,
             rules,
+            homes,
             layouts,
             skills_app,
             compounds,
             intent_tools: OnceLock::new(),
             sights: RwLock::default(),
+            reaches: RwLock::default(),
         };
         snapshot.apply_rules_of_groups();
         snapshot
@@ -101,7 +119,9 @@ impl Snapshot {
 
     /// What the config says of a group holds for its members, or a denied entity could be had by its tools' own ids.
     fn apply_rules_of_groups(&mut self) {
-        let groups: Vec<_> = self.apps_with_named_groups().flat_map(|app| self.groups_of(app).to_vec()).collect();
+        let apps = self.catalog.apps();
+        let named: Vec<_> = (0..apps.len()).filter(|&app| self.has_named_groups(&apps[app])).collect();
+        let groups: Vec<_> = named.into_par_iter().flat_map_iter(|app| self.groups_of(app).to_vec()).collect();
         for grouped in groups {
             for member in &grouped.group.members {
                 let permission = &mut self.rules[member.tool].permission;
@@ -116,24 +136,22 @@ impl Snapshot {
     }
 
     /// Grouping takes time, so it is done now only where the config has groups, or a pattern that may mean one: it
-    /// spells an entity tool's verb, or fits no real tool of its app.
-    fn apps_with_named_groups(&self) -> impl Iterator<Item = usize> {
-        let Config { policy, tools, plans, apps, .. } = &*self.config;
+    /// spells an entity tool's verb, or fits no real tool of an app that it could be for.
+    fn has_named_groups(&self, app: &App) -> bool {
+        let Config { policy, tools, plans, apps, servers, .. } = &*self.config;
         let lists = [&policy.deny, &policy.ask, &tools.core].into_iter().chain(plans.values().map(|plan| &plan.deny));
-        let patterns: Vec<_> = lists.flat_map(Patterns::each).collect();
-        let has_named_groups = move |app: &App| {
-            let fits_no_tool =
-                |pattern: &Patterns| !app.tools.iter().any(|&tool| pattern.matches_tool(self.catalog.tool(tool)));
-            apps.get(&app.name).is_some_and(|settings| !settings.tools.is_empty())
-                || patterns.iter().any(|(text, pattern)| {
-                    let (is_of_app, names_no_app) = (
-                        may_be_of_app(text, &app.name),
-                        text.split_once("__").is_none_or(|(app, _)| app.contains(['*', '?'])),
-                    );
-                    (is_of_app || names_no_app) && text.contains("manage") || is_of_app && fits_no_tool(pattern)
-                })
+        let may_mean_group = |(text, pattern): (&str, Patterns)| {
+            let (text, name) = (text.trim().to_lowercase(), app.name.to_lowercase());
+            let fixed_start = text.split(['*', '?']).next().unwrap_or_default();
+            let may_be_for_app = !fixed_start.contains("__")
+                || may_be_of_app(fixed_start, &name)
+                || servers.iter().any(|server| server.name == app.name && !server.prefix);
+            may_be_for_app
+                && (ENTITY_VERBS.iter().any(|verb| text.contains(verb))
+                    || !app.tools.iter().any(|&tool| pattern.matches_tool(self.catalog.tool(tool))))
         };
-        self.catalog.apps().iter().enumerate().filter(move |(_, app)| has_named_groups(app)).map(|(number, _)| number)
+        apps.get(&app.name).is_some_and(|settings| !settings.tools.is_empty())
+            || lists.flat_map(Patterns::each).any(may_mean_group)
     }
 
     /// Of a tool and, if it is a compound, of its calls.
@@ -159,16 +177,35 @@ impl Snapshot {
                 || self.named_groups(tool).iter().any(|grouped| patterns.matches(&grouped.id)))
     }
 
-    pub(crate) fn sight(&self, user: &Option<Arc<User>>) -> Arc<Sight> {
-        if let Some(sight) = self.sights.read().get(user) {
+    pub(crate) fn sight(&self, access: Access) -> Arc<Sight> {
+        if let Some(sight) = self.sights.read().get(&access) {
             return sight.clone();
         }
-        let sight = Arc::new(Sight::new(self, user.clone()));
+        let sight = Arc::new(Sight::new(self, access.clone()));
         let mut sights = self.sights.write();
         if sights.len() >= MAX_SIGHTS {
             sights.extract_if(|_, _| true).take(MAX_SIGHTS / 8).for_each(drop);
         }
-        sights.entry(user.clone()).or_insert(sight).clone()
+        sights.entry(access).or_insert(sight).clone()
+    }
+
+    pub(crate) fn reach(&self, plan: Option<&str>) -> Arc<Reach> {
+        let name = plan.map(String::from);
+        let known = self.reaches.read().get(&name).cloned();
+        known.unwrap_or_else(|| {
+            let reach = Arc::new(Reach::new(self, plan));
+            self.reaches.write().entry(name).or_insert(reach).clone()
+        })
+    }
+
+    /// As the config says, or else by the app's source.
+    pub(crate) fn tier(&self, app: usize) -> Tier {
+        let app = &self.catalog.apps()[app];
+        let is_long_tail = || {
+            self.homes.get(&app.name).is_some_and(|home| matches!(home.connector, accounts::Connector::Platform { .. }))
+        };
+        let configured = self.config.apps.get(&app.name).and_then(|settings| settings.tier);
+        configured.unwrap_or_else(|| if is_long_tail() { Tier::LongTail } else { Tier::Native })
     }
 
     /// Skills are in the catalog as the tools of one app, so that search and policy treat them like any other.
@@ -192,6 +229,21 @@ impl Snapshot {
     pub(crate) fn skill(&self, tool: ToolIndex) -> Option<&toolcrib_sources::skills::Skill> {
         let Kind::Skills(skills) = &self.source_of(tool).kind else { return None };
         skills.iter().find(|skill| skill.name == self.catalog.tool(tool).name())
+    }
+
+    /// Pairs among `tools` that are too alike to tell apart.
+    pub fn look_alikes(&self, tools: &[ToolIndex]) -> Vec<(ToolIndex, ToolIndex)> {
+        self.searcher.look_alikes(tools)
+    }
+
+    /// How many tools someone could call, given the plan and the accounts.
+    pub fn callable_tools(&self) -> usize {
+        self.reach(None).tools.iter().filter(|&tool| !self.source_of(tool).has_placeholders()).count()
+    }
+
+    /// Those that no one has connected yet included.
+    pub fn offered_apps(&self) -> usize {
+        self.reach(None).apps.iter().filter(|&&app| Some(app) != self.skills_app).count()
     }
 
     pub fn rule(&self, tool: ToolIndex) -> Rule {

@@ -12,6 +12,7 @@ use toolcrib_config::{Config, Server};
 use toolcrib_search::{KeywordIndex, VectorKey, Vectors};
 use toolcrib_sources::Functions;
 use toolcrib_sources::mcp::{Listing, Upstream};
+use toolcrib_sources::platforms::{App, Platform};
 use toolcrib_sources::skills::Skill;
 
 use crate::Registration;
@@ -30,6 +31,7 @@ pub struct Source {
 #[derive(Clone)]
 pub(crate) enum Kind {
     Server(ServerSource),
+    Platform(PlatformPart),
     /// Its tools can be found, but only a harness can run them.
     File(PathBuf),
     Functions(Arc<Functions>),
@@ -50,6 +52,41 @@ pub(crate) struct ServerSource {
     pub listing: Option<Arc<Listing>>,
     /// Names of tools that are new or changed, and not yet approved.
     pub held: BTreeSet<String>,
+    /// Whether it has refused to be listed without an account.
+    pub wants_sign_in: bool,
+}
+
+/// A platform's list of apps, or the actions of one of them.
+#[derive(Clone)]
+pub(crate) struct PlatformPart {
+    pub platform: Arc<dyn Platform>,
+    /// `None` for the list.
+    pub app: Option<String>,
+    pub apps: Arc<[App]>,
+    /// Of the listing that it was made from.
+    pub hash: Option<u128>,
+    /// `None` while it is being fetched.
+    pub due_at: Option<tokio::time::Instant>,
+}
+
+impl PlatformPart {
+    pub fn new(platform: Arc<dyn Platform>, app: Option<String>) -> Self {
+        Self { platform, app, apps: Arc::default(), hash: None, due_at: None }
+    }
+
+    pub fn is(&self, platform: &Arc<dyn Platform>, app: Option<&str>) -> bool {
+        Arc::ptr_eq(&self.platform, platform) && self.app.as_deref() == app
+    }
+
+    pub fn name(&self) -> String {
+        let platform = self.platform.settings().name();
+        self.app.as_ref().map_or(platform.into(), |app| format!("{platform}/{app}"))
+    }
+}
+
+/// Stands in the catalog for an app whose tools are not known until it is connected, so that a search can lead to it.
+pub(crate) fn placeholder(app: &str, title: &str, description: &str) -> serde_json::Value {
+    serde_json::json!({"app": app, "name": format!("{title} (app)"), "description": description})
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,12 +119,13 @@ pub(crate) fn descriptions(config: &Config, of_source: impl IntoIterator<Item = 
     let mut all = Descriptions { apps: of_source.into_iter().collect(), ..Descriptions::default() };
     for (app, settings) in &config.apps {
         all.apps.extend(settings.description.clone().map(|text| (app.clone(), text)));
+        all.keep_spellings.extend((settings.respell == Some(false)).then(|| app.clone()));
         for (shown, own) in settings.tools.iter().filter(|(_, own)| own.actions.is_empty()) {
-            if let Some(text) = &own.description {
-                all.tools
-                    .entry(app.clone())
-                    .or_default()
-                    .insert(own.from.as_ref().unwrap_or(shown).clone(), text.clone());
+            let schema = own.input_schema.as_ref().map(|schema| serde_json::json!(schema).to_string());
+            for (texts, text) in [(&mut all.tools, own.description.clone()), (&mut all.schemas, schema)] {
+                if let Some(text) = text {
+                    texts.entry(app.clone()).or_default().insert(own.from.as_ref().unwrap_or(shown).clone(), text);
+                }
             }
         }
     }
@@ -108,11 +146,38 @@ impl Source {
     pub fn name(&self) -> String {
         match &self.kind {
             Kind::Server(server) => server.settings.name.clone(),
+            Kind::Platform(part) => part.name(),
             Kind::File(path) => path.display().to_string(),
             Kind::Functions(functions) => functions.app.clone(),
             Kind::Registered(app, _) => app.clone(),
             Kind::Skills(_) => "skills".into(),
             Kind::Compounds => "compounds".into(),
+        }
+    }
+
+    /// What kind of source it is, in a word.
+    pub fn kind_name(&self) -> &'static str {
+        match &self.kind {
+            Kind::Server(_) => "mcp",
+            Kind::Platform(part) => part.platform.settings().name(),
+            Kind::File(_) => "catalog",
+            Kind::Functions(_) => "functions",
+            Kind::Registered(..) => "registered",
+            Kind::Skills(_) => "skills",
+            Kind::Compounds => "compounds",
+        }
+    }
+
+    /// Whether what it has in the catalog stands for apps, and cannot be called.
+    pub fn has_placeholders(&self) -> bool {
+        self.server().is_some_and(|server| server.listing.is_none())
+            || self.platform().is_some_and(|part| part.app.is_none())
+    }
+
+    pub(crate) fn platform(&self) -> Option<&PlatformPart> {
+        match &self.kind {
+            Kind::Platform(part) => Some(part),
+            _ => None,
         }
     }
 

@@ -13,6 +13,7 @@
 
 mod apps;
 mod keyword;
+mod look_alikes;
 mod meaning;
 mod overlap;
 mod rank;

@@ -18,6 +18,9 @@ pub enum Failure {
     /// Sent, and not answered in time. It may have taken effect.
     #[error("it gave no answer or progress for {0:?}")]
     TimedOut(Duration),
+    /// Not acted on, for want of an account that it accepts.
+    #[error("it wants its user to sign in")]
+    SignIn,
     /// Answered with a protocol error.
     #[error("{} (error {})", .0.message, .0.code)]
     Rejected(RpcError),
@@ -38,7 +41,7 @@ impl Failure {
                 let data = data.and_then(|data| toolcrib_mcp::RawJson::from_string(edit(data.get())).ok());
                 Self::Rejected(RpcError { code, message: edit(&message), data })
             }
-            timed_out @ Self::TimedOut(_) => timed_out,
+            textless @ (Self::TimedOut(_) | Self::SignIn) => textless,
         }
     }
 }

@@ -3,9 +3,13 @@
 use std::error::Error;
 use std::time::Duration;
 
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
-use reqwest::{ClientBuilder, StatusCode};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, StatusCode};
+use toolcrib_mcp::MESSAGE_BYTES;
 use url::{Host, Url};
+
+use crate::Failure;
 
 pub fn builder() -> ClientBuilder {
     reqwest::Client::builder()
@@ -51,4 +55,54 @@ pub fn cause(error: reqwest::Error) -> String {
         .last()
         .map(ToString::to_string)
         .unwrap_or_default()
+}
+
+/// The client of [`for_source`], with no more settings.
+pub fn to(url: &Url) -> Result<Client, Failure> {
+    for_source(url).build().map_err(|error| Failure::Unavailable(cause(error)))
+}
+
+/// What a failed request says about whether it arrived.
+pub(crate) fn failure(error: reqwest::Error) -> Failure {
+    if error.is_connect() || error.is_builder() {
+        Failure::NotSent(format!("it cannot be reached ({}); check its address, and that it is running", cause(error)))
+    } else {
+        Failure::Lost(format!("the connection broke ({})", cause(error)))
+    }
+}
+
+/// A whole body, or `None` if it is longer than any message may be.
+pub(crate) async fn body(mut response: Response) -> Result<Option<Vec<u8>>, Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(failure)? {
+        body.extend(chunk);
+        if body.len() > MESSAGE_BYTES {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    /// Null where the body is not JSON.
+    pub fn value(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+}
+
+/// One request and its whole reply, bounded in time and in size.
+pub async fn exchange(request: RequestBuilder, patience: Duration) -> Result<Reply, Failure> {
+    let reply = async {
+        let response = request.send().await.map_err(failure)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let too_long = || Failure::Lost(format!("its reply is over the limit of {} MiB", MESSAGE_BYTES >> 20));
+        Ok(Reply { status, headers, body: body(response).await?.ok_or_else(too_long)? })
+    };
+    tokio::time::timeout(patience, reply).await.unwrap_or(Err(Failure::TimedOut(patience)))
 }

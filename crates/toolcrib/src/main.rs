@@ -6,6 +6,7 @@ mod eval;
 mod example;
 mod http;
 mod mcp;
+mod records;
 
 fn main() -> std::process::ExitCode {
     cli::main()

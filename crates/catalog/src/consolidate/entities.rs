@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::reading::{Reading, is_attribute, is_read_verb, name_words};
-use super::{Group, MAX_SCHEMA_BYTES, Merged};
+use super::{BROWSE, Group, MANAGE, MAX_SCHEMA_BYTES, Merged};
 use crate::{Catalog, ToolIndex};
 
 /// More than this in one tool, and a model picks among them no better than among tools.
@@ -80,12 +80,12 @@ fn tools_for(catalog: &Catalog, entity: &Entity, mut members: Vec<(ToolIndex, Re
     };
     let noun = entity.join("_");
     if fits(&actions) {
-        return vec![group(format!("manage_{noun}"), &actions)];
+        return vec![group(format!("{MANAGE}_{noun}"), &actions)];
     }
 
     let (reads, writes) = actions.split_at(members.partition_point(|(_, reading)| is_read_verb(&reading.verb)));
     let mut groups = Vec::new();
-    for (verb, actions) in [("browse", reads), ("manage", writes)] {
+    for (verb, actions) in [(BROWSE, reads), (MANAGE, writes)] {
         let mut bins: Vec<Vec<_>> = Vec::new();
         for action in actions {
             match bins.iter_mut().find(|bin| fits(&[&bin[..], std::slice::from_ref(action)].concat())) {

@@ -10,6 +10,11 @@ mod reading;
 pub use self::merged::{MAX_SCHEMA_BYTES, Merged};
 use crate::{Catalog, ToolIndex};
 
+const MANAGE: &str = "manage";
+const BROWSE: &str = "browse";
+/// What the name of an entity tool starts with.
+pub const ENTITY_VERBS: [&str; 2] = [MANAGE, BROWSE];
+
 /// Several tools offered as one. Arguments named by `selectors` choose among them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Group {

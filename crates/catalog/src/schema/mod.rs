@@ -5,6 +5,7 @@ mod portable;
 mod renames;
 mod repair;
 mod signature;
+mod spelling;
 mod validate;
 
 use serde_json::{Map, Value};
@@ -12,8 +13,10 @@ use serde_json::{Map, Value};
 pub use plain::plain;
 pub use portable::portable;
 pub use renames::Renames;
+pub use repair::Fault;
 pub(crate) use repair::{can_describe_object, nests_deeper_than, repair};
 pub use signature::{Detail, signature, trimmed, without_noise};
+pub(crate) use spelling::Spellings;
 pub use validate::{Validator, compiles};
 
 const COMPOSITIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];

@@ -37,6 +37,9 @@ const MAX_TYPES: usize = 500;
 
 /// The parameter list of a tool, such as `(path: string, mode?: "r"|"w", …+2)`.
 pub fn signature(schema: &Value, detail: Detail) -> String {
+    if schema["description"] == super::repair::UNKNOWN {
+        return "(…arguments unknown)".into();
+    }
     let writer = Writer { root: schema, detail, types_left: Cell::new(MAX_TYPES), nesting: Cell::new(0) };
     format!("({})", writer.fields(&flatten_root(schema), 0, detail.callable))
 }

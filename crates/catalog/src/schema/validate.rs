@@ -4,6 +4,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::{Map, Value};
 
 use super::portable::flatten_root;
+use super::spelling::only_other_spelling;
 use super::{properties, required_names};
 use crate::text::{clip, nearest, squash};
 
@@ -14,6 +15,8 @@ const PROBLEM_BYTES: usize = 400;
 pub struct Validator {
     compiled: Option<jsonschema::Validator>,
     field_names: Vec<String>,
+    /// Fields that are shown under another spelling, each with the source's.
+    pub(crate) respelt: Vec<(String, String)>,
 }
 
 impl Validator {
@@ -23,7 +26,8 @@ impl Validator {
         // A schema that does not compile must not make its tool uncallable: the tool has the last word.
         let required: Vec<_> = required_names(&schema).collect();
         let compiled = compile(&schema).or_else(|| compile(&serde_json::json!({"required": required})));
-        Self { compiled, field_names: properties(&flatten_root(&schema)).map(|(name, _)| name.clone()).collect() }
+        let field_names = properties(&flatten_root(&schema)).map(|(name, _)| name.clone()).collect();
+        Self { compiled, field_names, respelt: Vec::new() }
     }
 
     /// What is wrong with these arguments, a sentence each. Empty when they are valid.
@@ -44,6 +48,19 @@ impl Validator {
             }
         }
         problems
+    }
+
+    /// The absent field of which `name`, which is no field, is merely another spelling.
+    pub fn field_meant(&self, name: &str, given: &Map<String, Value>) -> Option<&str> {
+        let fields = self.field_names.iter().map(String::as_str);
+        let meant = (!self.has_field(name)).then(|| only_other_spelling(name, fields))??;
+        let is_only_one = only_other_spelling(meant, given.keys().map(String::as_str)).is_some();
+        is_only_one.then_some(meant)
+    }
+
+    /// The source's spelling of a field, where another is shown.
+    pub fn source_spelling(&self, shown: &str) -> Option<&str> {
+        self.respelt.iter().find(|(name, _)| name == shown).map(|(_, own)| own.as_str())
     }
 
     pub fn has_field(&self, name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Arguments as models really send them. What cannot be read is refused, and never replaced by an empty object.
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toolcrib_mcp::{Json, Object, RawJson, to_json};
 
 use super::refusal::{self, Refusal};
@@ -22,6 +22,17 @@ impl Arguments {
             Err(error) => Err(Refusal::Explained(format!(
                 "The arguments cannot be read: {error}. At most 127 levels of nesting are allowed."
             ))),
+        }
+    }
+
+    /// Gives each field the name that `new_name` has for it, if any. Values and order stay as they were written.
+    pub fn rename<'a>(&mut self, new_name: impl Fn(&str, &Map<String, Value>) -> Option<&'a str>) {
+        let Value::Object(given) = &self.value else { return };
+        if given.keys().any(|name| new_name(name, given).is_some()) {
+            let name = |name: &str| new_name(name, given).unwrap_or(name).to_owned();
+            let fields = Object::parse(&self.json).unwrap_or_default();
+            self.json = to_json(&fields.iter().map(|(old, value)| (name(old), value.to_owned())).collect::<Object>());
+            self.value = given.iter().map(|(old, value)| (name(old), value.clone())).collect();
         }
     }
 }

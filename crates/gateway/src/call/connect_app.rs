@@ -11,40 +11,72 @@ use super::arguments;
 use super::refusal::Refusal;
 use crate::surface::menu;
 use crate::surface::meta_tools::MetaTool;
-use crate::{Caller, Gateway, Query, View};
+use crate::{Caller, Connecting, Error, Gateway, Query, Snapshot, View};
+
+/// An app that a query names is mentioned if it has one of this many best hits. Many apps are named by common words.
+const NAMED_APP_HITS: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ConnectApp {
     #[serde(alias = "name")]
     app: String,
+    label: Option<String>,
 }
 
 impl Gateway {
     pub(super) async fn connect_app(&self, caller: &Caller, arguments: &Value) -> Result<ToolResult, Refusal> {
-        let ConnectApp { app: name } = arguments::parse(MetaTool::ConnectApp, arguments)?;
+        let ConnectApp { app: name, label } = arguments::parse(MetaTool::ConnectApp, arguments)?;
         let view = self.launched_view(caller).await;
-        match (view.connectable_named(&name), view.snapshot.searcher.resolve_app(&name, view.scope()).first()) {
-            (Some(app), _) => Ok(ToolResult::text(&view.how_to_connect(caller, app))),
-            (None, Some(&app)) => Ok(ToolResult::text(&format!("{} is ready to use.", view.app_name(app)))),
-            (None, None) => Err(Refusal::Explained(format!(
-                "No app called \"{}\" can be connected. {}",
-                one_line(&name, 60),
-                menu::connectable(&view, 1_000)
-            ))),
+        let is_available = |&app: &usize| view.is_connectable(app) || view.tools_of_app(app).next().is_some();
+        let mut apps = view.snapshot.searcher.resolve_app(&name, view.reach());
+        apps.retain(is_available);
+        let Some(app) = apps.iter().copied().min_by_key(|&app| (!view.is_connectable(app), view.app_name(app).len()))
+        else {
+            let others = menu::connectable(&view, 1_000);
+            return Err(Refusal::Explained(format!(
+                "No app called \"{}\" can be connected. {others}",
+                one_line(&name, 60)
+            )));
+        };
+        let (name, label) = (view.app_name(app), label.as_deref().map(str::trim).filter(|label| !label.is_empty()));
+        let text = match view.snapshot.homes.get(name) {
+            Some(home) if !home.is_shared && (home.needs_account || label.is_some()) => {
+                reply(name, self.connect(caller, name, label).await).map_err(Refusal::Explained)?
+            }
+            _ if view.is_connectable(app) => view.how_to_connect(caller, app),
+            _ => format!("{name} is ready to use."),
+        };
+        Ok(ToolResult::text(&text))
+    }
+}
+
+/// What a model is told of an attempt to connect.
+pub(super) fn reply(app: &str, connecting: Result<Connecting, Error>) -> Result<String, String> {
+    match connecting {
+        Ok(Connecting::Link(link)) => {
+            Ok(format!("Give the user this link to connect {app}, and go on once they have: {link}"))
         }
+        Ok(Connecting::Connected) => Ok(format!("{app} is ready to use. To add another account, give a new label.")),
+        Err(error) => Err(format!("{app} cannot be connected: {}.", error.for_caller())),
     }
 }
 
 impl View {
     pub(super) fn connectable_named(&self, name: &str) -> Option<usize> {
-        let apps =
-            (!self.connectable_apps().is_empty()).then(|| self.snapshot.searcher.resolve_app(name, self.reach()));
-        apps?.into_iter().find(|app| self.connectable_apps().contains(app))
+        let apps = self.has_connectable_apps().then(|| self.snapshot.searcher.resolve_app(name, self.reach()));
+        apps?.into_iter().find(|&app| self.is_connectable(app))
     }
 
     pub(super) fn how_to_connect(&self, caller: &Caller, app: usize) -> String {
         let (name, config) = (self.app_name(app), &self.snapshot.config);
+        if self.snapshot.homes.get(name).is_some_and(|home| home.needs_account && !home.is_shared) {
+            return format!(
+                "{} is not connected. Get the user's link with connect_app {}",
+                one_line(name, 200),
+                serde_json::json!({"app": name})
+            );
+        }
         let template = match config.apps.get(name).and_then(|settings| settings.connect.as_ref()) {
             Some(Connect::At(link)) => Some(link),
             _ => config.connect_link.as_ref(),
@@ -66,12 +98,18 @@ impl View {
             None => format!("No connected app is called \"{}\".", one_line(name, 60)),
         };
         let mut notes: Vec<_> = unknown_apps.iter().map(note).collect();
-        if query.apps.is_empty() && !self.connectable_apps().is_empty() {
+        if query.apps.is_empty() && self.has_connectable_apps() {
             // By keywords, which cost a tenth of a second pass of the encoder.
-            let request = Request::by_keywords(&query.queries, 1);
-            let best = self.snapshot.searcher.search(&request, self.reach()).hits.first().map(|hit| hit.tool);
-            let app = best.filter(|&tool| !self.scope().contains(tool)).map(|tool| self.snapshot.catalog.app_of(tool));
-            notes.extend(app.map(|app| format!("Another app may fit better: {}", self.how_to_connect(caller, app))));
+            let Snapshot { searcher, catalog, .. } = &*self.snapshot;
+            let hits = searcher.search(&Request::by_keywords(&query.queries, NAMED_APP_HITS), self.reach()).hits;
+            let named: Vec<_> = query.queries.iter().flat_map(|query| searcher.mentioned_apps(query)).collect();
+            let mut apps = hits.iter().map(|hit| (hit.tool, catalog.app_of(hit.tool)));
+            let best = apps.clone().next();
+            let is_beyond = |&(tool, app): &(usize, usize)| !self.scope().contains(tool) && self.is_connectable(app);
+            let app = apps.find(|hit| named.contains(&hit.1) && is_beyond(hit)).or(best.filter(is_beyond));
+            notes.extend(
+                app.map(|(_, app)| format!("Another app may fit better: {}", self.how_to_connect(caller, app))),
+            );
         }
         notes
     }

@@ -31,9 +31,16 @@ struct FindTools {
 }
 
 impl Gateway {
-    pub(super) async fn find_tools(&self, caller: &Caller, arguments: &Value) -> Result<ToolResult, Refusal> {
+    /// With `only_app`, as that app's own generated tool.
+    pub(super) async fn find_tools(
+        &self,
+        caller: &Caller,
+        arguments: &Value,
+        only_app: Option<String>,
+    ) -> Result<ToolResult, Refusal> {
         let FindTools { queries: Strings(mut queries), apps: Strings(apps), limit } =
             arguments::parse(MetaTool::FindTools, arguments)?;
+        let apps = only_app.map_or(apps, |app| vec![app]);
         if queries.len().max(apps.len()) > MAX_LIST {
             return Err(Refusal::Explained(format!("Give at most {MAX_LIST} queries and {MAX_LIST} apps at a time.")));
         }

@@ -140,6 +140,7 @@ impl Load {
                 .resolve(name)
                 .filter(|&tool| view.reach().contains(tool))
                 .map(|tool| view.snapshot.catalog.app_of(tool))
+                .filter(|&app| view.is_connectable(app))
         };
         let connectable = of_tool().or_else(|| view.connectable_named(name));
         connectable.inspect(|&app| self.paragraphs.push(view.how_to_connect(caller, app)));
@@ -167,7 +168,7 @@ impl Load {
     pub fn add_app(&mut self, app: usize) {
         let view = self.view.clone();
         let config = &view.snapshot.config;
-        let is_long_tail = config.apps.get(view.app_name(app)).is_some_and(|settings| settings.tier == Tier::LongTail);
+        let is_long_tail = view.snapshot.tier(app) == Tier::LongTail;
         let items_of = |consolidated| {
             view.items(app, consolidated).into_iter().filter(|item| !item.is_core(&view)).collect::<Vec<_>>()
         };

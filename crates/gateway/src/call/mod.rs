@@ -9,6 +9,7 @@ pub(crate) mod compound;
 mod confirmation;
 mod connect_app;
 mod entity;
+mod execute;
 mod find_reply;
 mod find_tools;
 mod load_skill;
@@ -20,17 +21,19 @@ mod refusal;
 use std::time::Instant;
 
 use serde_json::json;
-use toolcrib_catalog::{Effect, ToolIndex, may_be_of_app};
+use toolcrib_catalog::{Effect, ToolIndex, long_id, may_be_of_app};
 use toolcrib_config::Mode;
-use toolcrib_mcp::{Json, Object, RpcError, ToolResult, code};
+use toolcrib_mcp::{Json, Object, RpcError, ToolResult};
 use toolcrib_sources::Failure;
-use toolcrib_sources::mcp::Request;
+use toolcrib_store::CallOutcome;
 
 use self::arguments::Arguments;
 pub(crate) use self::find_reply::describe_tools;
 pub(crate) use self::load_skill::Load;
 use self::refusal::Refusal;
+use crate::observation::Observed;
 use crate::source::Kind;
+use crate::surface::integrations::may_be_integration;
 use crate::surface::meta_tools::MetaTool;
 use crate::upkeep::off_thread;
 use crate::{Caller, Gateway, Item, PendingKind, Snapshot, Source, Status, View};
@@ -116,21 +119,36 @@ impl Gateway {
         let mut name = params.text("name").ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
         let mut arguments = params.remove("arguments");
         let has_meta_tools = self.upkeep.current.borrow().config.tools.mode != Mode::Direct;
-        let mut meta_tool = MetaTool::named(&name).filter(|_| has_meta_tools);
+        self.upkeep.freshen_accounts(&caller.owner).await;
+        if may_be_integration(&name) {
+            self.await_launch().await;
+        }
+        let integration = |name: &str| {
+            let view = may_be_integration(name).then(|| self.view(caller))?;
+            view.integration_named(name).map(|(kind, app)| (kind, Some(view.app_name(app).to_owned())))
+        };
+        let identify = |name: &str| MetaTool::named(name).map(|tool| (tool, None)).or_else(|| integration(name));
+        let mut meta_tool = identify(&name).filter(|_| has_meta_tools);
         let route = match meta_tool {
-            Some(MetaTool::CallTool) => Route::Dispatcher,
-            Some(MetaTool::CallReadTool) => Route::ReadDispatcher,
+            Some((MetaTool::CallTool, _)) => Route::Dispatcher,
+            Some((MetaTool::CallReadTool, _)) => Route::ReadDispatcher,
             _ => Route::OwnName,
         };
         let outcome = async {
             if route != Route::OwnName {
                 (name, arguments) = arguments::unwrap_dispatch(arguments.as_deref())?;
+                if let Some((_, Some(app))) = &meta_tool {
+                    name = within_app(&self.view(caller), app, &name);
+                }
                 // Models do send find_tools through a dispatcher.
-                meta_tool = MetaTool::named(&name).filter(|_| self.view(caller).resolve(&name).is_none());
+                meta_tool = identify(&name).filter(|_| self.view(caller).resolve(&name).is_none());
             }
             let arguments = Arguments::read(arguments.as_deref())?;
+            let (meta_tool, app) = meta_tool.unzip();
             match meta_tool {
-                Some(MetaTool::FindTools) => Ok(Outcome::Done(self.find_tools(caller, &arguments.value).await?)),
+                Some(MetaTool::FindTools) => {
+                    Ok(Outcome::Done(self.find_tools(caller, &arguments.value, app.flatten()).await?))
+                }
                 Some(MetaTool::Ask) => self.ask_tool(caller, arguments.value, harness).await,
                 Some(MetaTool::LoadSkill) => self.load_skill(caller, &arguments.value, harness).await,
                 Some(MetaTool::ReadResult) => Ok(Outcome::Page(self.read_result(caller, &arguments.value).await?)),
@@ -142,11 +160,36 @@ impl Gateway {
             Ok(outcome) => Ok(outcome),
             Err(Refusal::UnknownTool(text)) if route == Route::OwnName => Err(RpcError::invalid_params(text)),
             Err(Refusal::Protocol(error)) => Err(error),
-            Err(Refusal::UnknownTool(text) | Refusal::Explained(text)) => Ok(Outcome::Done(ToolResult::error(&text))),
+            Err(Refusal::UnknownTool(text) | Refusal::Explained(text) | Refusal::Failed(text)) => {
+                Ok(Outcome::Done(ToolResult::error(&text)))
+            }
         }
     }
 
     async fn run(&self, caller: &Caller, name: &str, call: Call) -> Result<Outcome, Refusal> {
+        let is_dry_run = call.harness.as_ref().is_some_and(|harness| harness.is_dry_run);
+        let mut observed = if is_dry_run { None } else { self.upkeep.observation.begin(caller, name) };
+        // Boxed, or the futures of all who call this would nest deeper than the compiler allows.
+        let outcome = Box::pin(self.take_call_path(caller, name, call, &mut observed)).await;
+        if let Some(observed) = &mut observed {
+            observed.outcome = match &outcome {
+                Ok(Outcome::Done(result)) if result.is_error() => Some(CallOutcome::Error),
+                Ok(Outcome::HandedBack { kind, .. }) => (*kind == PendingKind::Run).then_some(CallOutcome::HandedBack),
+                Ok(_) => Some(CallOutcome::Ok),
+                Err(Refusal::Failed(_) | Refusal::Protocol(_)) => Some(CallOutcome::Failed),
+                Err(_) => Some(CallOutcome::Refused),
+            };
+        }
+        outcome
+    }
+
+    async fn take_call_path(
+        &self,
+        caller: &Caller,
+        name: &str,
+        call: Call,
+        observed: &mut Option<Observed<'_>>,
+    ) -> Result<Outcome, Refusal> {
         let Call { mut arguments, params, mut route, harness } = call;
         let (view, item) = self.resolve(caller, name).await?;
         let index = match &item {
@@ -160,14 +203,22 @@ impl Gateway {
         };
         let (view, index) = self.recheck_if_held(caller, view, index).await?;
         let (tool, rule) = (view.tool(index), view.snapshot.rule(index));
+        let source = view.snapshot.source_of(index);
+        if let Some(observed) = observed {
+            (observed.tool, observed.kind) = (tool.id().into(), source.kind_name());
+        }
         if route == Route::ReadDispatcher && rule.effect != Effect::ReadOnly {
             return Err(refusal::not_read_only(tool, rule.effect));
         }
-        let problems = tool.validator().problems(&arguments.value);
+        let validator = tool.validator();
+        arguments.rename(|name, given| validator.field_meant(name, given));
+        let problems = validator.problems(&arguments.value);
         if !problems.is_empty() {
             self.note_use(caller, &view, index, false);
             return Err(refusal::invalid_arguments(tool.id(), &problems, &tool.input_schema()));
         }
+
+        arguments.rename(|name, _| validator.source_spelling(name));
 
         if view.snapshot.skill(index).is_some() {
             return self.load_skill(caller, &json!({"name": tool.name()}), harness).await;
@@ -179,42 +230,18 @@ impl Gateway {
             return hand_back(PendingKind::Confirm, arguments);
         }
 
+        let is_run_elsewhere = matches!(source.kind, Kind::File(_) | Kind::Registered(..));
+        if harness.as_ref().is_some_and(|harness| harness.is_dry_run || is_run_elsewhere) {
+            return hand_back(PendingKind::Run, arguments);
+        }
+
+        let account = self.choose_account(caller, &view, tool).await?;
+        if let Some(observed) = observed {
+            observed.account = account.as_ref().map(|account| account.key.label.clone());
+        }
         let started = Instant::now();
-        let result = match &view.snapshot.source_of(index).kind {
-            _ if harness.as_ref().is_some_and(|harness| harness.is_dry_run) => {
-                return hand_back(PendingKind::Run, arguments);
-            }
-            Kind::File(_) | Kind::Registered(..) if harness.is_some() => return hand_back(PendingKind::Run, arguments),
-            Kind::File(_) | Kind::Registered(..) | Kind::Skills(_) => return Err(refusal::not_runnable(tool)),
-            Kind::Functions(functions) => Ok(functions.call(tool.name(), arguments.value, &caller.owner).await),
-            Kind::Compounds => {
-                let compound =
-                    view.snapshot.config.compounds.get(tool.name()).ok_or_else(|| refusal::not_runnable(tool))?;
-                Ok(self.fan_out(caller, compound, Object::parse(&arguments.json).unwrap_or_default(), harness).await)
-            }
-            Kind::Server(server) => {
-                let mut params = params.with("name", tool.name());
-                params.set_raw("arguments", arguments.json);
-                let is_read_only = rule.effect == Effect::ReadOnly;
-                let request = Request {
-                    method: "tools/call",
-                    params,
-                    owner: &caller.owner,
-                    client: &caller.client,
-                    is_read_only,
-                    tool: Some(tool),
-                };
-                // Two errors are for the client to act on, and not the model.
-                let is_for_client = |error: &RpcError| {
-                    route == Route::OwnName
-                        || matches!(error.code, code::MISSING_CAPABILITY | code::URL_ELICITATION_REQUIRED)
-                };
-                server.upstream.call(&request).await.map(ToolResult).map_err(|failure| match failure {
-                    Failure::Rejected(error) if is_for_client(&error) => Refusal::Protocol(error),
-                    failure => refusal::failed(tool, &failure, is_read_only),
-                })
-            }
-        };
+        let result =
+            self.execute(caller, &view, index, account.as_ref(), Call { arguments, params, route, harness }).await;
         self.upkeep.health.note(tool.id(), result.is_ok().then(|| started.elapsed()));
         self.note_use(caller, &view, index, result.as_ref().is_ok_and(|result| !result.is_error()));
         result.map(Outcome::Done)
@@ -261,10 +288,9 @@ impl Gateway {
         }
         // Its server may still be starting. That is worth waiting out only if the name is that server's.
         let is_awaited = |snapshot: &Snapshot| {
-            snapshot
-                .sources
-                .iter()
-                .any(|source: &Source| source.status == Status::Listing && may_be_of_app(name, &source.name()))
+            snapshot.sources.iter().any(|source: &Source| {
+                source.status == Status::Listing && (source.platform().is_some() || may_be_of_app(name, &source.name()))
+            })
         };
         if is_awaited(&view.snapshot) {
             self.await_sources(|snapshot| !is_awaited(snapshot)).await;
@@ -278,6 +304,15 @@ impl Gateway {
         })
         .await
     }
+}
+
+/// The id that a name means to an app's own dispatcher, which reaches no other app.
+fn within_app(view: &View, app: &str, name: &str) -> String {
+    let is_of_app = match view.resolve(name.trim()) {
+        Some(tool) => view.tool(tool).app() == app,
+        None => matches!(view.resolve_item(name.trim()), Some(Item::Group(grouped)) if grouped.app == app),
+    };
+    if is_of_app { name.into() } else { long_id(app, name.trim()) }
 }
 
 /// A call to a real tool, or to a group of them.

@@ -49,7 +49,7 @@ impl Gateway {
             .await
         };
         outcome.await.map_err(|refusal| match refusal {
-            Refusal::UnknownTool(text) | Refusal::Explained(text) => text,
+            Refusal::UnknownTool(text) | Refusal::Explained(text) | Refusal::Failed(text) => text,
             Refusal::Protocol(error) => error.to_string(),
         })
     }

@@ -16,13 +16,17 @@ const SUGGESTIONS: usize = 3;
 pub(super) enum Refusal {
     UnknownTool(String),
     Explained(String),
+    /// The call was let through, and its source gave no result.
+    Failed(String),
     /// An error from the server, for the client.
     Protocol(RpcError),
 }
 
 pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal {
     let catalog = &view.snapshot.catalog;
-    if let Some(tool) = catalog.resolve(name).filter(|&tool| view.reach().contains(tool)) {
+    if let Some(tool) =
+        catalog.resolve(name).filter(|&tool| view.reach().contains(tool) && view.is_connectable(catalog.app_of(tool)))
+    {
         return Refusal::Explained(format!(
             "{name} was not run. {}",
             view.how_to_connect(caller, catalog.app_of(tool))
@@ -108,7 +112,7 @@ pub(super) fn not_runnable(tool: Tool<'_>) -> Refusal {
 
 pub(super) fn failed(tool: Tool<'_>, failure: &Failure, is_read_only: bool) -> Refusal {
     let (id, server) = (tool.id(), tool.app());
-    Refusal::Explained(match failure {
+    Refusal::Failed(match failure {
         Failure::Rejected(_) => format!("{id} failed: {failure}"),
         _ if !failure.is_outcome_unknown() => format!("{id} was not run. Server `{server}` is unavailable: {failure}"),
         _ if is_read_only => format!("{id} gave no result; it is safe to try again. Server `{server}`: {failure}"),

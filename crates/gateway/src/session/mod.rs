@@ -30,6 +30,8 @@ const KEEP: Duration = Duration::from_secs(30 * 24 * 3600);
 struct State {
     provider: Provider,
     widening: Widening,
+    #[serde(default)]
+    account: Option<String>,
     confirms: bool,
     dry_run: bool,
     system: String,

@@ -14,7 +14,7 @@ const PRELOAD_HITS: usize = 3;
 
 impl Gateway {
     pub async fn open_session(&self, new: NewSession) -> Result<Session, Error> {
-        let NewSession { user, provider, widening, plan, connections, message, confirms, dry_run } = new;
+        let NewSession { user, provider, widening, plan, connections, account, message, confirms, dry_run } = new;
         let widening = widening.unwrap_or(provider.widenings()[0]);
         if !provider.widenings().contains(&widening) {
             return Err(Error::Invalid(format!(
@@ -23,6 +23,7 @@ impl Gateway {
             )));
         }
         let owner = user.as_deref().map_or(Ok(Owner::operator()), user_named)?;
+        account.as_deref().map(crate::account_label).transpose()?;
         let change = User { plan, connections };
         if change != User::default() {
             self.update_user(&owner, &change).await?;
@@ -35,7 +36,7 @@ impl Gateway {
         let state = off_thread(move || {
             let (system, tools, set_aside, turns) =
                 (view.instructions(Budget::Session), Vec::new(), Vec::new(), Vec::new());
-            let mut state = State { provider, widening, confirms, dry_run, system, tools, set_aside, turns };
+            let mut state = State { provider, widening, account, confirms, dry_run, system, tools, set_aside, turns };
             let listed = &view.surface(Budget::Session).definitions;
             if listed.len() > provider.max_tools() {
                 let limit = provider.max_tools();

@@ -1,5 +1,6 @@
 //! One round of a session: the model's calls in, and the messages that answer them out.
 
+use opentelemetry::context::FutureExt;
 use toolcrib_catalog::long_id;
 use toolcrib_mcp::{Json, Object, ToolResult, to_json};
 
@@ -18,7 +19,7 @@ impl Gateway {
     pub async fn run_calls(&self, session: &str, calls: Calls) -> Result<Turn, Error> {
         // In a task, so that a harness that hangs up does not leave a write done and its result unrecorded.
         let (gateway, id) = (self.clone(), session.to_owned());
-        match tokio::spawn(async move { gateway.take_turn(&id, calls).await }).await {
+        match tokio::spawn(async move { gateway.take_turn(&id, calls).await }.with_current_context()).await {
             Ok(turn) => turn,
             Err(error) => std::panic::resume_unwind(error.into_panic()),
         }
@@ -27,7 +28,7 @@ impl Gateway {
     async fn take_turn(&self, id: &str, given: Calls) -> Result<Turn, Error> {
         let only_one = self.lock_session(id).await?;
         let (owner, mut state) = self.load_session(id).await?;
-        let caller = self.caller(owner.clone()).await?;
+        let caller = self.caller(owner.clone()).await?.with_account(state.account.as_deref())?;
         let calls = state.provider.calls(&given.calls).map_err(Error::Invalid)?;
         if calls.is_empty() {
             return Err(Error::Invalid(format!(
@@ -36,6 +37,8 @@ impl Gateway {
             )));
         }
         let turn = Progress::find_or_add(&mut state.turns, &calls, &given)?;
+
+        self.spend(&caller, state.turns[turn].steps.iter().filter(|step| matches!(step, Step::New)).count()).await?;
 
         let confirmed = |call: &ModelCall| {
             given.confirmations.iter().find(|answer| answer.id == call.id).map(|answer| answer.accepted)

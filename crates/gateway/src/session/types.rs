@@ -22,6 +22,8 @@ pub struct NewSession {
     pub plan: Option<String>,
     /// If given, these become the user's connected apps.
     pub connections: Option<BTreeSet<String>>,
+    /// The label of the accounts that the user has chosen, where they have several at an app.
+    pub account: Option<String>,
     /// The user's first message. An app that it clearly needs is loaded at once.
     pub message: Option<String>,
     /// Whether you can ask the user to confirm a call. If not, a call that policy wants confirmed is refused.
@@ -34,13 +36,14 @@ pub struct NewSession {
 
 impl NewSession {
     pub fn new(user: Option<&str>, provider: Provider) -> Self {
-        let (widening, plan, connections, message) = Default::default();
+        let (widening, plan, connections, account, message) = Default::default();
         Self {
             user: user.map(str::to_owned),
             provider,
             widening,
             plan,
             connections,
+            account,
             message,
             confirms: false,
             dry_run: false,

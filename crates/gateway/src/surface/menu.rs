@@ -45,11 +45,7 @@ pub(super) fn apps(view: &View, max_bytes: usize) -> String {
 }
 
 pub(crate) fn connectable(view: &View, max_bytes: usize) -> String {
-    names(
-        "Not connected",
-        view.connectable_apps().iter().map(|&app| one_line(view.app_name(app), NAME_BYTES)),
-        max_bytes,
-    )
+    names("Not connected", view.connectable_apps().map(|app| one_line(view.app_name(app), NAME_BYTES)), max_bytes)
 }
 
 /// Each app with the names of its tools where all that fits, else of its entities, else [`apps`].

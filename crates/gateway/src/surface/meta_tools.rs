@@ -76,8 +76,11 @@ impl MetaTool {
                 };
                 view.selector().is_none() || view.scope().iter().any(is_only_prepared)
             }
+            Self::ConnectApp if is_router => {
+                view.snapshot.homes.values().any(|home| home.needs_account) && view.has_connectable_apps()
+            }
             _ if is_router => false,
-            Self::ConnectApp => !view.connectable_apps().is_empty(),
+            Self::ConnectApp => view.has_connectable_apps(),
             _ => true,
         })
     }
@@ -117,7 +120,10 @@ impl MetaTool {
                 return json!({"type": "object", "properties": {"name": {"type": "string"}, "file": file}});
             }
             Self::Ask => (json!({"question": {"type": "string"}}), "question"),
-            Self::ConnectApp => (json!({"app": {"type": "string"}}), "app"),
+            Self::ConnectApp => (
+                json!({"app": {"type": "string"}, "label": {"type": "string", "description": "Only for a second account, such as work"}}),
+                "app",
+            ),
             Self::ReadResult => (
                 json!({
                     "handle": {"type": "string"},

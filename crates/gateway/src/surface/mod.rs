@@ -1,6 +1,7 @@
 //! What a caller is shown before it asks for anything: the tool list and the instructions.
 
 mod definition;
+pub(crate) mod integrations;
 pub(crate) mod menu;
 pub(crate) mod meta_tools;
 
@@ -42,7 +43,7 @@ pub(crate) struct Surface {
 impl Surface {
     /// Every tool if that fits the budget; else the entities if they do; else the core tools and a menu.
     pub fn of(view: &View, budget: Budget) -> Self {
-        let (config, settings) = (&view.snapshot.config, &view.snapshot.config.tools);
+        let settings = &view.snapshot.config.tools;
         if settings.mode == Mode::Direct {
             return Self::new(view, Vec::new(), view.everything());
         }
@@ -52,8 +53,7 @@ impl Surface {
             return Self::new(view, meta_tools(menu::apps(view, meta_tools::menu_bytes())), Vec::new());
         }
         let is_listable = |item: &Item| MetaTool::named(item.id(view)).is_none();
-        let is_native =
-            |app: usize| config.apps.get(view.app_name(app)).is_none_or(|settings| settings.tier != Tier::LongTail);
+        let is_native = |app: usize| view.snapshot.tier(app) != Tier::LongTail;
         let core_of = |app: usize| {
             let has_core = view.tools_of_app(app).any(|tool| view.snapshot.is_behind_core(tool));
             has_core
@@ -75,12 +75,30 @@ impl Surface {
             if items.len() <= room {
                 let surface = Self::new(view, meta_tools(menu::apps(view, meta_tools::menu_bytes())), items);
                 if surface.keeps_token_limit(view, budget) {
-                    return surface;
+                    return surface.with_integrations(view, budget);
                 }
             }
         }
         let core = view.apps().flat_map(core_of).filter(is_listable).collect();
         Self::new(view, meta_tools(menu::apps_with_tools(view, meta_tools::menu_bytes())), core)
+            .with_integrations(view, budget)
+    }
+
+    /// With the two tools of each long-tail app, for as many as there is room. The menu has the rest.
+    fn with_integrations(mut self, view: &View, budget: Budget) -> Self {
+        for app in view.long_tail_apps() {
+            let mut definitions = self.definitions.clone();
+            let before_items = definitions.len() - self.items.len();
+            definitions.splice(before_items..before_items, integrations::definitions(view, app));
+            let wider = Self { tools: to_json(&definitions), definitions, items: self.items.clone() };
+            if wider.definitions.len() > budget.max_tools(&view.snapshot.config.tools)
+                || !wider.keeps_token_limit(view, budget)
+            {
+                break;
+            }
+            self = wider;
+        }
+        self
     }
 
     fn new(view: &View, mut definitions: Vec<Object>, items: Vec<Item>) -> Self {

@@ -41,7 +41,12 @@ pub(super) fn load_or_build(path: &Path, file: &CatalogFile, descriptions: &Desc
 }
 
 fn content_hash(file: &CatalogFile, descriptions: &Descriptions) -> u128 {
-    let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), toolcrib_search::INDEX_FORMAT, descriptions]);
+    let rest = serde_json::json!([
+        env!("CARGO_PKG_VERSION"),
+        toolcrib_catalog::TABLE_FORMAT,
+        toolcrib_search::INDEX_FORMAT,
+        descriptions
+    ]);
     xxh3_128_with_seed(&file.text, xxh3_64(rest.to_string().as_bytes()))
 }
 

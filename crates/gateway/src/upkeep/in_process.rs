@@ -1,17 +1,21 @@
 //! Apps that belong to the program around the gateway: its functions, and the tools that it runs itself.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::Naming;
 use toolcrib_config::Config;
 use toolcrib_mcp::{Json, to_json};
-use toolcrib_store::Owner;
+use toolcrib_store::{Owner, StoreError};
 
 use super::{Lists, Upkeep, off_thread};
 use crate::call::compound::{self, COMPOUND_APP};
 use crate::source::{Indexed, Kind, SKILLS_APP, as_lines, descriptions};
 use crate::{Error, Gateway, Source};
+
+const FOLLOW_EVERY: Duration = Duration::from_secs(2);
 
 /// An app whose tools the harness runs itself. toolcrib finds, filters, groups and validates them, and hands back calls.
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
@@ -62,18 +66,48 @@ impl Upkeep {
         let mut kinds: Vec<_> =
             self.options.functions.iter().map(|functions| Kind::Functions(Arc::new(functions.clone()))).collect();
         if self.options.loads_registered && self.store.exists() {
-            let stored = self
-                .store
-                .registered_apps(&Owner::operator(), &self.config_name)
-                .await
-                .inspect_err(|error| self.warn(&error.to_string()));
-            let registered =
-                |(app, json): (String, String)| Some(Kind::Registered(app, serde_json::from_str(&json).ok()?));
-            kinds.extend(stored.into_iter().flatten().filter_map(registered));
+            kinds
+                .extend(self.registered().await.inspect_err(|error| self.warn(&error.to_string())).unwrap_or_default());
         }
         let sources: Vec<_> = kinds.into_iter().map(|kind| source(kind, config)).collect();
         sources.iter().flat_map(|source| &source.warnings).for_each(|warning| self.warn(warning));
         sources
+    }
+
+    async fn registered(&self) -> Result<Vec<Kind>, StoreError> {
+        let stored = self.store.registered_apps(&Owner::operator(), &self.config_name).await?;
+        Ok(stored
+            .into_iter()
+            .filter_map(|(app, json)| Some(Kind::Registered(app, serde_json::from_str(&json).ok()?)))
+            .collect())
+    }
+
+    /// Takes up what is registered or removed through other replicas.
+    pub(super) async fn follow_registered(self: Arc<Self>) {
+        let registrations = |kinds: &mut dyn Iterator<Item = &Kind>| {
+            let as_text = |kind: &Kind| match kind {
+                Kind::Registered(app, registration) => Some((app.clone(), to_json(registration).get().to_owned())),
+                _ => None,
+            };
+            kinds.filter_map(as_text).collect::<BTreeSet<_>>()
+        };
+        loop {
+            tokio::time::sleep(FOLLOW_EVERY).await;
+            let before = self.current.borrow().clone();
+            let Ok(stored) = self.registered().await else { continue };
+            if registrations(&mut stored.iter()) != registrations(&mut before.sources.iter().map(|source| &source.kind))
+            {
+                // Read again under the lock, or this could undo what this replica has just registered.
+                let mut draft = self.draft.lock().await;
+                let (Ok(stored), config) = (self.registered().await, draft.config.clone()) else { continue };
+                draft.sources.retain(|source| !matches!(source.kind, Kind::Registered(..)));
+                draft.sources.extend(
+                    off_thread(move || stored.into_iter().map(|kind| source(kind, &config)).collect::<Vec<_>>()).await,
+                );
+                self.publish(&draft, Lists::Now).await;
+                self.needs_vectors.notify_one();
+            }
+        }
     }
 }
 
@@ -83,7 +117,9 @@ impl Gateway {
         let upkeep = &self.upkeep;
         let mut draft = upkeep.draft.lock().await;
         let is_its_own = |source: &Source| matches!(&source.kind, Kind::Registered(name, _) if name == app);
-        let has_app = |source: &Source| source.name() == app || source.tools().tools().any(|tool| tool.app() == app);
+        let has_app = |source: &Source| {
+            source.platform().is_none() && (source.name() == app || source.tools().apps().any(|other| other == app))
+        };
         if [SKILLS_APP, COMPOUND_APP].contains(&app)
             || draft.sources.iter().any(|source| !is_its_own(source) && has_app(source))
         {

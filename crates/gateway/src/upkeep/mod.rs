@@ -4,6 +4,7 @@ mod approval;
 mod catalog_cache;
 mod files;
 mod in_process;
+mod platforms;
 mod reload;
 mod servers;
 
@@ -18,14 +19,16 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use toolcrib_config::{Config, Mode};
 use toolcrib_search::Encoder;
 use toolcrib_sources::mcp::{Supervisor, ancestor_configs};
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::{KeyedLocks, Owner, Store};
 
 use self::files::Stamps;
 pub use self::in_process::Registration;
 use self::servers::Keeper;
+use crate::accounts::{KnownAccounts, Pages};
 use crate::ask::Selectors;
 use crate::caller::KnownUsers;
 use crate::health::Health;
+use crate::observation::Observation;
 use crate::usage::Usage;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
 
@@ -48,6 +51,11 @@ pub(crate) struct Upkeep {
     pub resource_updates: broadcast::Sender<ResourceUpdate>,
 
     pub users: KnownUsers,
+    pub accounts: KnownAccounts,
+    pub pages: Pages,
+    /// By the name of a platform's app.
+    loading: KeyedLocks<String>,
+    pub observation: Observation,
     pub usage: Usage,
     pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
     pub health: Health,
@@ -107,6 +115,10 @@ impl Upkeep {
             newly_embedded: AtomicUsize::new(0),
             resource_updates: broadcast::Sender::new(1_024),
             users: KnownUsers::default(),
+            accounts: KnownAccounts::default(),
+            pages: Pages::default(),
+            loading: KeyedLocks::default(),
+            observation: Observation::default(),
             usage: Usage::default(),
             recorder: None.into(),
             health: Health::default(),
@@ -135,15 +147,15 @@ impl Upkeep {
             let recorder = upkeep.clone();
             *upkeep.recorder.lock() = Some(tokio::spawn(async move {
                 while recorder.stopping.run_until_cancelled(sleep(TICK)).await.is_some() {
-                    recorder.flush_usage(false).await;
+                    tokio::join!(recorder.flush_usage(false), recorder.flush_calls());
                 }
-                recorder.flush_usage(true).await;
+                tokio::join!(recorder.flush_usage(true), recorder.flush_calls());
             }));
         }
         Ok((upkeep, stop))
     }
 
-    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(task))
     }
 
@@ -174,9 +186,13 @@ impl Upkeep {
 
     async fn tick(self: Arc<Self>) {
         let mut refreshed_at = Instant::now();
+        if self.store.is_shared() && self.options.loads_registered {
+            self.spawn(self.clone().follow_registered());
+        }
         loop {
             sleep(TICK).await;
             self.reload_if_changed().await;
+            self.renew_due_platforms().await;
             let snapshot = self.current.borrow().clone();
             snapshot.sources.iter().filter_map(Source::server).for_each(|server| server.upstream.stop_idle());
             if refreshed_at.elapsed() >= snapshot.config.tools.refresh.0 {

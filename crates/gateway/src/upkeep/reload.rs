@@ -115,6 +115,8 @@ impl Upkeep {
             .sources
             .extend((!config.compounds.is_empty()).then(|| super::in_process::source(Kind::Compounds, &config)));
 
+        draft.sources.extend(self.platform_sources(&config, if is_alike { &before } else { &[] }));
+
         draft.config = config;
         self.publish(draft, Lists::Now).await;
         self.needs_vectors.notify_one();

@@ -15,7 +15,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::reload::describes_alike;
 use super::{Draft, Lists, ResourceUpdate, Upkeep, off_thread};
-use crate::source::{Indexed, Kind, ServerSource, as_lines, descriptions};
+use crate::accounts::server_home;
+use crate::source::{Indexed, Kind, ServerSource, as_lines, descriptions, placeholder};
 use crate::{Purpose, Source, Status};
 
 /// A server that no one calls is started this often, to see whether its tools have changed.
@@ -52,7 +53,13 @@ impl Upkeep {
             None => self.new_upstream(&settings),
         };
 
-        let blank = ServerSource { settings: settings.clone(), upstream, listing: None, held: Default::default() };
+        let blank = ServerSource {
+            settings: settings.clone(),
+            upstream,
+            listing: None,
+            held: Default::default(),
+            wants_sign_in: false,
+        };
         let stored = self.store.listing(&Owner::operator(), &settings.fingerprint()).await.unwrap_or_else(|error| {
             if draft.keepers.is_empty() {
                 self.warn(&format!("{error}. Until then, every server is started at each launch"));
@@ -101,7 +108,7 @@ impl Upkeep {
         let mut is_first = true;
         loop {
             let fetched = match is_due {
-                true => upstream.list().await.map(|listing| Some(toolcrib_mcp::to_json(&listing).get().to_owned())),
+                true => self.list(&server).await.map(Some),
                 // Another toolcrib may have listed it, or the operator approved a change.
                 false if !is_first => {
                     Ok(self.store.listing(&operator, &fingerprint).await.ok().flatten().map(|stored| stored.json))
@@ -123,7 +130,7 @@ impl Upkeep {
                 }
                 Err(failure) => {
                     retry = Some(retry.map_or(FIRST_RETRY, |wait: Duration| (wait * 2).min(LAST_RETRY)));
-                    self.record_failure(&settings.name, failure.to_string()).await;
+                    self.record_failure(&settings.name, &failure).await;
                 }
             }
             is_first = false;
@@ -138,11 +145,36 @@ impl Upkeep {
         }
     }
 
+    async fn list(&self, server: &ServerSource) -> Result<String, Failure> {
+        let credential = self.credential_for_listing(&server.settings.name, server_home(server)).await;
+        Ok(toolcrib_mcp::to_json(&server.upstream.list(credential.as_ref()).await?).get().to_owned())
+    }
+
+    /// For a server that has not been listed for want of the account that the operator now has.
+    pub async fn list_after_sign_in(&self, name: &str) {
+        let snapshot = self.current.borrow().clone();
+        let waiting = snapshot
+            .sources
+            .iter()
+            .filter_map(Source::server)
+            .find(|server| server.settings.name == name && server.wants_sign_in);
+        if let Some(Err(failure)) = futures::future::OptionFuture::from(waiting.map(|server| self.relist(server))).await
+        {
+            self.record_failure(name, &failure).await;
+        }
+    }
+
     /// Lists a server now, outside its keeper's rounds.
     pub async fn relist(&self, server: &ServerSource) -> Result<(), Failure> {
-        let json = toolcrib_mcp::to_json(&server.upstream.list().await?).get().to_owned();
+        let json = self.list(server).await?;
         let _ = self.store.put_listing(&Owner::operator(), &server.settings.fingerprint(), &json).await;
-        self.adopt(&server.settings.name, json, true, Lists::AtNextRefresh).await;
+        self.adopt(
+            &server.settings.name,
+            json,
+            true,
+            if server.listing.is_some() { Lists::AtNextRefresh } else { Lists::Now },
+        )
+        .await;
         Ok(())
     }
 
@@ -174,15 +206,29 @@ impl Upkeep {
         self.needs_vectors.notify_one();
     }
 
-    async fn record_failure(&self, name: &str, why: String) {
+    async fn record_failure(&self, name: &str, failure: &Failure) {
         let mut draft = self.draft.lock().await;
         let Some(source) = draft.sources.iter_mut().find(|source| source.server().is_some() && source.name() == name)
         else {
             return;
         };
-        if !matches!(std::mem::replace(&mut source.status, Status::Failed(why.clone())), Status::Failed(_)) {
+        let (mut why, mut lists) = (failure.to_string(), Lists::AtNextRefresh);
+        let mut is_news = !matches!(source.status, Status::Failed(_));
+        if let (Failure::SignIn, Kind::Server(server)) = (failure, &mut source.kind) {
+            why = format!("{why}; run `toolcrib connect {name}`, or give it a token in `headers`");
+            is_news |= !std::mem::replace(&mut server.wants_sign_in, true);
+            // Only the operator's sign-in brings its tools, so no one else is asked for theirs.
+            if is_news && server.listing.is_none() && !self.options.serves_many {
+                let line = toolcrib_mcp::to_json(&placeholder(name, name, &server.settings.description));
+                source.indexed = Arc::new(Indexed::build(as_lines(&[line]), Naming::PerLine, &Default::default()));
+                (source.vectors, lists) = (None, Lists::Now);
+                self.needs_vectors.notify_one();
+            }
+        }
+        source.status = Status::Failed(why.clone());
+        if is_news {
             self.warn(&format!("server `{name}` is unavailable: {why}"));
-            self.publish(&draft, Lists::AtNextRefresh).await;
+            self.publish(&draft, lists).await;
         }
     }
 
@@ -219,7 +265,7 @@ impl Upkeep {
         });
         let warnings = listing.warnings.iter().cloned().chain(set_aside).chain(held);
         source.warnings = warnings.map(|warning| format!("server `{name}`: {warning}")).collect();
-        server.listing = Some(Arc::new(listing));
+        (server.listing, server.wants_sign_in) = (Some(Arc::new(listing)), false);
         source
     }
 }

@@ -53,7 +53,7 @@ fn fields(tool: Tool<'_>, analyzer: &mut Analyzer) -> [Vec<Term>; FIELDS] {
     }
     let mut parameters = Vec::new();
     let mut add = |text: &str| analyzer.each_term(&clip(text, PARAMETER_NOTE_BYTES), |term| parameters.push(term));
-    for (name, schema) in tool.input_schema()["properties"].as_object().into_iter().flatten() {
+    for (name, schema) in tool.mended_schema().0["properties"].as_object().into_iter().flatten() {
         add(name);
         add(schema["description"].as_str().unwrap_or_default());
         schema["enum"]

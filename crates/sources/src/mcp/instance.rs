@@ -217,11 +217,16 @@ impl Instance {
         let (instance, subscriptions) = (Arc::downgrade(self), state.subscriptions.clone());
         let start = async move {
             sleep_until(not_before).await;
-            let opened = opening.open().await.map_err(|failure| Failure::Unavailable(failure.to_string()));
+            let opened = opening.open().await.map_err(|failure| match failure {
+                Failure::SignIn => failure,
+                failure => Failure::Unavailable(failure.to_string()),
+            });
             if let Some(instance) = instance.upgrade() {
                 let mut state = instance.state.lock();
                 state.last_used = Instant::now();
-                state.last_failure = opened.as_ref().err().map(|failure| (Instant::now(), failure.clone()));
+                // Someone who has just signed in should not have to wait out a backoff.
+                let failure = opened.as_ref().err().filter(|failure| !matches!(failure, Failure::SignIn));
+                state.last_failure = failure.map(|failure| (Instant::now(), failure.clone()));
             }
             let connection = opened?;
             connection.subscribe(&[], &subscriptions).await;

@@ -26,6 +26,9 @@ pub struct Listing {
     pub resource_templates: Vec<Json>,
     pub has_resources: bool,
     pub has_completions: bool,
+    /// Whether it was listed for someone who had signed in.
+    #[serde(default)]
+    pub is_for_account: bool,
     /// What could not be listed in full.
     pub warnings: Vec<String>,
 }
@@ -66,6 +69,7 @@ impl Listing {
             resource_templates: templates.0,
             has_resources: declares("resources"),
             has_completions: declares("completions"),
+            is_for_account: false,
             warnings: warnings.iter().flatten().map(|warning| server.secrets.redact(warning)).collect(),
         })
     }

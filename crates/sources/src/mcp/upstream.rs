@@ -10,11 +10,13 @@ use tokio_util::task::TaskTracker;
 use toolcrib_catalog::Tool;
 use toolcrib_config::Server;
 use toolcrib_mcp::{Client, Object};
-use toolcrib_store::{KeyedLocks, Owner};
+use toolcrib_store::{AccountKey, KeyedLocks, Owner};
 
 use super::Listing;
+use super::connection::Connection;
 use super::instance::Instance;
 use crate::Failure;
+use crate::oauth::Credential;
 
 /// What all upstreams of one gateway have in common.
 pub struct Supervisor {
@@ -23,7 +25,7 @@ pub struct Supervisor {
     pub(super) process_slots: Arc<Semaphore>,
     /// For each server and user, a lock that its process holds while it lives.
     seats: KeyedLocks<(String, Option<Owner>)>,
-    pub(super) tasks: TaskTracker,
+    pub tasks: TaskTracker,
     pub(super) stopping: CancellationToken,
 }
 
@@ -61,6 +63,7 @@ pub struct Request<'a> {
     pub method: &'a str,
     pub params: Object,
     pub owner: &'a Owner,
+    pub credential: Option<&'a Credential>,
     pub client: &'a Arc<dyn Client>,
     /// Whether sending it twice does no harm.
     pub is_read_only: bool,
@@ -75,11 +78,12 @@ pub enum Event {
     ResourceUpdated { owner: Option<Owner>, uri: String },
 }
 
-/// Where one instance reports what happens outside any call.
+/// Whom one instance is for, and where it reports what happens outside any call.
 #[derive(Clone)]
 pub(super) struct Listener {
     report: Arc<dyn Fn(Event) + Send + Sync>,
     owner: Option<Owner>,
+    pub credential: Option<Credential>,
 }
 
 impl Listener {
@@ -112,9 +116,11 @@ pub struct Upstream {
     server: Arc<Server>,
     supervisor: Arc<Supervisor>,
     report: Arc<dyn Fn(Event) + Send + Sync>,
-    /// Under `None`, the instance that all users share.
-    instances: Mutex<HashMap<Option<Owner>, Arc<Instance>>>,
+    instances: Mutex<HashMap<Party, Arc<Instance>>>,
 }
+
+/// A user, or `None` for all who share the server; and the account that is used, if any.
+type Party = (Option<Owner>, Option<AccountKey>);
 
 impl Upstream {
     pub fn new(
@@ -129,13 +135,26 @@ impl Upstream {
         &self.server
     }
 
-    fn instance(&self, owner: &Owner) -> Arc<Instance> {
-        let owner = Some(owner.clone()).filter(|_| !(self.server.shared && self.supervisor.serves_many));
-        let new = |owner: &Option<Owner>| {
-            let listener = Listener { report: self.report.clone(), owner: owner.clone() };
+    /// Whether all users have one instance, and with it the operator's account.
+    pub fn is_shared(&self) -> bool {
+        self.server.shared && self.supervisor.serves_many
+    }
+
+    fn instance(&self, owner: &Owner, credential: Option<&Credential>) -> Arc<Instance> {
+        let party =
+            (Some(owner.clone()).filter(|_| !self.is_shared()), credential.map(|credential| credential.key.clone()));
+        let new = |(owner, _): &Party| {
+            let listener =
+                Listener { report: self.report.clone(), owner: owner.clone(), credential: credential.cloned() };
             Arc::new(Instance::new(self.server.clone(), self.supervisor.clone(), listener))
         };
-        self.instances.lock().entry(owner).or_insert_with_key(new).clone()
+        self.instances.lock().entry(party).or_insert_with_key(new).clone()
+    }
+
+    fn connections(&self, owner: &Owner) -> Vec<Arc<Connection>> {
+        let instances = self.instances.lock();
+        let own = instances.iter().filter(|((user, _), _)| user.as_ref().is_none_or(|user| user == owner));
+        own.filter_map(|(_, instance)| instance.connection()).collect()
     }
 
     fn redacted<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
@@ -144,30 +163,32 @@ impl Upstream {
 
     /// Sent a second time only if it is known not to have arrived, or is read-only.
     pub async fn call(&self, request: &Request<'_>) -> Result<Object, Failure> {
-        self.redacted(self.instance(request.owner).call(request).await)
+        self.redacted(self.instance(request.owner, request.credential).call(request).await)
     }
 
     /// Asks the operator's instance, so that nothing that one user did can show in what others are offered.
-    pub async fn list(&self) -> Result<Listing, Failure> {
-        self.redacted(self.instance(&Owner::operator()).list().await)
+    pub async fn list(&self, credential: Option<&Credential>) -> Result<Listing, Failure> {
+        let listing = self.redacted(self.instance(&Owner::operator(), credential).list().await)?;
+        Ok(Listing { is_for_account: credential.is_some(), ..listing })
     }
 
     pub fn is_up_for(&self, owner: &Owner) -> bool {
-        self.instance(owner).connection().is_some()
+        !self.connections(owner).is_empty()
     }
 
     pub async fn subscribe(
         &self,
         owner: &Owner,
+        credential: Option<&Credential>,
         client: &Arc<dyn Client>,
         uri: &str,
         is_wanted: bool,
     ) -> Result<(), Failure> {
-        self.redacted(self.instance(owner).subscribe(uri, is_wanted, client).await)
+        self.redacted(self.instance(owner, credential).subscribe(uri, is_wanted, client).await)
     }
 
     pub async fn roots_changed(&self, owner: &Owner) {
-        if let Some(connection) = self.instance(owner).connection() {
+        for connection in self.connections(owner) {
             connection.refresh_roots().await;
         }
     }
@@ -175,6 +196,11 @@ impl Upstream {
     /// Stops every instance, each once the calls that it is running are done.
     pub fn drain(&self) {
         self.instances.lock().clear();
+    }
+
+    /// Ends the sessions of an account that has been removed, or now stands for another person.
+    pub fn forget(&self, account: &AccountKey) {
+        self.instances.lock().retain(|(_, used), _| used.as_ref() != Some(account));
     }
 
     pub fn stop_idle(&self) {

@@ -26,6 +26,9 @@ pub(super) struct Call {
     /// Confirm the call, where policy asks for that
     #[arg(long, short)]
     yes: bool,
+    /// The label of the account to use, where there are several at the app
+    #[arg(long, value_name = "LABEL")]
+    account: Option<String>,
     #[command(flatten)]
     sources: Sources,
 }
@@ -40,7 +43,9 @@ impl Call {
         if !["find_tools", "ask"].contains(&self.id.as_str()) {
             options = Options { ranker: Some(Ranker::Keyword), ..options };
         }
-        let caller = Caller::operator().with_client(Arc::new(Terminal { says_yes: self.yes }));
+        let caller = Caller::operator()
+            .with_client(Arc::new(Terminal { says_yes: self.yes }))
+            .with_account(self.account.as_deref())?;
 
         with_gateway(options, async |gateway| {
             let result = gateway.call_tool(&caller, &self.id, &arguments).await?;

@@ -10,8 +10,9 @@ use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::Purpose;
 use toolcrib_store::{Change, Owner, SourceKey, Store};
 
-use super::output::{count, say, time};
+use super::output::{count, say};
 use super::sources::Sources;
+use crate::records::time;
 
 #[derive(Args)]
 pub(super) struct Changes {

@@ -37,7 +37,7 @@ pub(super) async fn run() -> anyhow::Result<ExitCode> {
 
 async fn play(server: &Upstream) -> anyhow::Result<()> {
     let listed: Vec<_> =
-        server.list().await?.tools.iter().filter_map(|tool| Object::parse(tool)?.text("name")).collect();
+        server.list(None).await?.tools.iter().filter_map(|tool| Object::parse(tool)?.text("name")).collect();
     say!("The agent sees only: {}.", listed.join(", "))?;
 
     let found =
@@ -51,8 +51,15 @@ async fn call(server: &Upstream, name: &str, arguments: Value) -> anyhow::Result
     say!("\n> {name} {arguments}")?;
     let Caller { owner, client, .. } = Caller::operator();
     let params = Object::new().with("name", name).with("arguments", &arguments);
-    let request =
-        Request { method: "tools/call", params, owner: &owner, client: &client, is_read_only: true, tool: None };
+    let request = Request {
+        method: "tools/call",
+        params,
+        owner: &owner,
+        credential: None,
+        client: &client,
+        is_read_only: true,
+        tool: None,
+    };
     let result = ToolResult(server.call(&request).await?);
     anyhow::ensure!(!result.is_error(), result.joined_text());
     say!("{}", result.joined_text())?;

@@ -137,7 +137,7 @@ async fn try_server(file: &ClientFile, name: &str, environment: &Environment) ->
         .map_err(|reason: SkipReason| reason.to_string())?;
     let server = Server { start_timeout: entry.start_timeout.map_or(TRIAL, |span| span.0), ..server };
     let supervisor = Arc::new(Supervisor::new(false, 1, file.path.display().to_string()));
-    let listing = Upstream::new(Arc::new(server), supervisor.clone(), drop).list().await;
+    let listing = Upstream::new(Arc::new(server), supervisor.clone(), drop).list(None).await;
     supervisor.shut_down().await;
     Ok((entry, listing.map_err(|failure| failure.to_string())?.tools.len()))
 }

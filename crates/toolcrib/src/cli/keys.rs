@@ -4,12 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 use clap::Subcommand;
-use serde_json::json;
-use toolcrib_catalog::text::one_line;
-use toolcrib_gateway::user_named;
-use toolcrib_store::Owner;
 
-use super::output::{say, time};
+use super::output::say;
+use crate::records::{self, Role, ShownKey};
 
 #[derive(Subcommand)]
 pub(super) enum Keys {
@@ -20,6 +17,9 @@ pub(super) enum Keys {
         /// Make a key for a product's backend, with which it acts for any user over the HTTP API
         #[arg(long)]
         service: bool,
+        /// Make a key for the console, the metrics and the admin API
+        #[arg(long, conflicts_with = "service")]
+        admin: bool,
         /// A note on where the key is used
         #[arg(long, default_value = "")]
         label: String,
@@ -41,22 +41,21 @@ impl Keys {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let store = super::sources::store();
         match self {
-            Self::Create { user, service, label } => {
-                let owner = user_named(&user).map(|owner| if service { Owner::service(&user) } else { owner })?;
-                let (id, secret) = store.create_key(&owner, &one_line(&label, 200)).await?;
+            Self::Create { user, service, admin, label } => {
+                let role = [(service, Role::Service), (admin, Role::Admin)]
+                    .into_iter()
+                    .find_map(|(is_it, role)| is_it.then_some(role));
+                let (id, secret) = records::create_key(&store, &user, role.unwrap_or_default(), &label).await?;
                 tracing::info!("made key {id} for {user}; send it as `Authorization: Bearer KEY`");
                 say!("{secret}")?;
             }
-            Self::List { json: true } => {
-                let keys = store.keys().await?.into_iter().map(|key| {
-                    json!({"id": key.id, "user": key.owner.to_string(), "label": key.label, "created": time(key.created_at), "revoked": key.revoked_at.map(time)})
-                });
-                say!("{:#}", keys.collect::<serde_json::Value>())?;
-            }
+            Self::List { json: true } => say!("{:#}", serde_json::json!(records::keys(&store).await?))?,
             Self::List { json: false } => {
-                for key in store.keys().await? {
-                    let state = if key.revoked_at.is_some() { "revoked" } else { "active" };
-                    say!("{}  {state:7}  {}  {}  {}", key.id, time(key.created_at), key.owner, key.label)?;
+                for ShownKey { id, user, label, created, revoked } in records::keys(&store).await? {
+                    say!(
+                        "{id}  {:7}  {created}  {user}  {label}",
+                        if revoked.is_some() { "revoked" } else { "active" }
+                    )?;
                 }
             }
             Self::Revoke { id } => {

@@ -9,7 +9,8 @@ use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::user_named;
 use toolcrib_store::{Owner, SearchOutcome};
 
-use super::output::{say, time};
+use super::output::say;
+use crate::records::time;
 
 const MAX_SEARCHES: u32 = 1_000_000;
 

@@ -5,6 +5,7 @@ mod budget;
 mod call;
 mod changes;
 mod chat;
+mod connect;
 mod consolidate;
 mod demo;
 mod doctor;
@@ -15,6 +16,7 @@ mod export;
 mod index;
 mod init;
 mod keys;
+mod lint;
 mod misses;
 mod options;
 mod output;
@@ -22,6 +24,7 @@ mod search;
 mod serve;
 mod skills;
 mod sources;
+mod store;
 mod users;
 
 use std::process::ExitCode;
@@ -38,6 +41,9 @@ struct Cli {
     /// Log more, including what servers write to their standard error
     #[arg(short, long, global = true)]
     verbose: bool,
+    /// Log one JSON object a line
+    #[arg(long, global = true, env = "TOOLCRIB_LOG_JSON", value_parser = clap::builder::FalseyValueParser::new())]
+    log_json: bool,
 }
 
 #[derive(Subcommand)]
@@ -50,6 +56,8 @@ enum Command {
     Call(call::Call),
     /// Pick, fill in and run a tool from a plain question
     Ask(ask::Ask),
+    /// Connect an account at an app, or list the accounts
+    Connect(connect::Connect),
     /// Report the searches that went wrong, or export them as queries for eval
     Misses(misses::Misses),
     /// Erase the recorded requests and tool use of one user
@@ -60,6 +68,8 @@ enum Command {
     Eval(eval::Eval),
     /// Check the config, the sources and the model, and say what to fix
     Doctor(doctor::Doctor),
+    /// Report tools that a model will find hard to choose or to call
+    Lint(lint::Lint),
     /// Import the servers of the MCP clients on this machine
     Init(init::Init),
     /// Show how servers have changed their tools, and approve held changes
@@ -80,13 +90,18 @@ enum Command {
     /// Make, list and revoke API keys for the HTTP server
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Show who called what over HTTP
+    Audit(store::Audit),
+    /// Move the store to PostgreSQL
+    #[command(subcommand)]
+    Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would
     Demo,
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    output::start_logging(cli.verbose);
+    output::start_logging(cli.verbose, cli.log_json);
     // For one client, one thread answers soonest: no message is handed from thread to thread.
     let mut runtime = match &cli.command {
         Command::Serve(serve) if serve.is_http() => tokio::runtime::Builder::new_multi_thread(),
@@ -122,6 +137,10 @@ impl Command {
             Self::Skills(command) => command.run(),
             Self::User(command) => command.run().await,
             Self::Keys(command) => command.run().await,
+            Self::Connect(command) => command.run().await,
+            Self::Lint(command) => command.run().await,
+            Self::Audit(command) => command.run().await,
+            Self::Store(command) => command.run().await,
             Self::Demo => demo::run().await,
         }
     }

@@ -31,10 +31,11 @@ pub(super) fn report(error: &anyhow::Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
-pub(super) fn start_logging(is_verbose: bool) {
+pub(super) fn start_logging(is_verbose: bool, as_json: bool) {
     // Libraries log URLs and headers, which may hold secrets.
     let own = Targets::new().with_target("toolcrib", if is_verbose { Level::DEBUG } else { Level::INFO });
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false).event_format(Plain);
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let layer = if as_json { layer.json().flatten_event(true).boxed() } else { layer.event_format(Plain).boxed() };
     tracing_subscriber::registry().with(layer).with(own).init();
 }
 
@@ -82,9 +83,4 @@ pub(super) fn warn_keyword_only(why: &str) {
 /// "1 tool", "2 tools".
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
-}
-
-/// A time from the store.
-pub(super) fn time(seconds: i64) -> String {
-    jiff::Timestamp::from_second(seconds).unwrap_or_default().to_string()
 }

@@ -7,21 +7,24 @@ use anyhow::{Context, bail};
 use clap::{Args, ValueEnum};
 use tokio::net::TcpListener;
 use toolcrib_config::Mode;
-use toolcrib_gateway::{Gateway, Meaning, Options, Purpose};
+use toolcrib_gateway::{Caller, Gateway, Meaning, Options, Purpose};
 use toolcrib_store::{Owner, Store};
 
 use super::output::warn_keyword_only;
-use super::sources::{Sources, with_gateway};
+use super::sources::{Sources, told_to_stop, with_gateway};
 use crate::http::{self, Access};
 
 #[derive(Args)]
 pub(super) struct Serve {
-    /// Serve /mcp and /healthz at this address or port, instead of stdio
+    /// Serve MCP, the API and the console at this address or port, instead of stdio
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:8765")]
     http: Option<String>,
     /// What the tool list holds [default: as in the config, else auto]
     #[arg(long, value_enum)]
     mode: Option<ModeName>,
+    /// The label of the accounts to use, where there are several at an app
+    #[arg(long, value_name = "LABEL", conflicts_with = "http")]
+    account: Option<String>,
     #[command(flatten)]
     sources: Sources,
 }
@@ -60,7 +63,8 @@ impl Serve {
                     );
                 }
                 log_meaning(gateway);
-                crate::mcp::stdio::serve(gateway.clone()).await;
+                crate::mcp::stdio::serve(gateway.clone(), Caller::operator().with_account(self.account.as_deref())?)
+                    .await;
                 Ok(ExitCode::SUCCESS)
             })
             .await,
@@ -76,14 +80,12 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
     let listener = TcpListener::bind(&address).await;
     let listener = listener.with_context(|| format!("cannot listen on {address}; give --http a free HOST:PORT"))?;
     let address = listener.local_addr()?;
-    let mut config = options.load_config()?;
-    // A caller without a key would be the operator, whom no plan limits.
-    config.http.require_key |= !config.plans.is_empty() && !config.http.anonymous;
-    let access = Access::new(config.http, address);
+    let access = Access::new(options.load_config()?, address)?;
 
     let who = match access.keyless_owner() {
         Some(owner) if owner == Owner::operator() => "to this machine, with no key needed",
         Some(_) => "to anyone who can reach it",
+        None if access.takes_tokens() => "to callers with an access token or an API key",
         None if Store::new(options.store.clone()).keys().await?.iter().any(|key| key.revoked_at.is_none()) => {
             "to callers with an API key"
         }
@@ -93,13 +95,14 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
         ),
     };
     let serves_many = access.keyless_owner() != Some(Owner::operator());
-    with_gateway(Options { serves_many, loads_registered: true, ..options }, async |gateway| {
-        tracing::info!("serving http://{address}/mcp {who}");
-        log_meaning(gateway);
-        http::serve(gateway.clone(), listener, access).await?;
-        Ok(ExitCode::SUCCESS)
-    })
-    .await
+    let stop = told_to_stop();
+    let gateway = Gateway::open(Options { serves_many, loads_registered: true, ..options }).await?;
+    tracing::info!("serving http://{address}/mcp {who}");
+    access.console_key.as_ref().inspect(|key| tracing::info!("the console is at http://{address}/console#{key}"));
+    log_meaning(&gateway);
+    let served = http::serve(gateway.clone(), listener, access, stop).await;
+    gateway.shut_down().await;
+    served.map(|()| ExitCode::SUCCESS)
 }
 
 /// Says when search is keyword-only for more than a moment, and when that is over.

@@ -52,7 +52,7 @@ pub(super) fn ranker_name(ranker: Ranker) -> &'static str {
     }
 }
 
-fn store_location() -> Location {
+pub(super) fn store_location() -> Location {
     Location::from_environment(Folders::from_environment().store())
 }
 
@@ -118,12 +118,17 @@ pub(super) async fn with_gateway(
     outcome
 }
 
-async fn told_to_stop() {
+/// SIGTERM is caught from this call on, and not only once the future is polled.
+pub(super) fn told_to_stop() -> impl Future<Output = ()> {
     #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
+    let terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
+    async move {
+        #[cfg(unix)]
+        if let Ok(mut terminate) = terminate {
+            return tokio::select! { _ = terminate.recv() => (), _ = tokio::signal::ctrl_c() => () };
+        }
+        let _ = tokio::signal::ctrl_c().await;
     }
-    let _ = tokio::signal::ctrl_c().await;
 }
 
 /// Waits up to `patience` for servers that are being listed, and says so if that takes a while.

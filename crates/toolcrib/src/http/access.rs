@@ -1,34 +1,61 @@
-//! Who may use the HTTP server, and as whom.
+//! What the HTTP server's settings and its address say about who may come in, and from where.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use axum::extract::FromRequestParts;
-use axum::http::request::Parts;
+use anyhow::Context;
 use axum::http::{HeaderMap, StatusCode};
-use parking_lot::Mutex;
-use toolcrib_config::Http;
-use toolcrib_gateway::Caller;
+use moka::sync::Cache;
+use sha2::{Digest, Sha256};
+use toolcrib_config::{Config, Http};
+use toolcrib_gateway::TRUSTED_FOR;
 use toolcrib_sources::http_client::is_loopback;
-use toolcrib_store::{Owner, Store, StoreError};
+use toolcrib_store::Owner;
 use url::Url;
 
-use super::{Refused, Server};
-
-/// How long a key is trusted without asking the store, and so how long a revoked one may still work.
-const KEY_CACHE: Duration = Duration::from_secs(1);
+use super::jwt::Issuer;
+use super::problem::Problem;
 
 pub struct Access {
     settings: Http,
     is_on_loopback: bool,
-    known_keys: Mutex<HashMap<String, (Owner, Instant)>>,
+    /// Where users reach this server, if that is known.
+    pub(super) own_url: Option<Url>,
+    pub(super) issuer: Option<Issuer>,
+    pub(super) known_keys: Cache<String, Owner>,
+    /// An admin key that lasts as long as this process, where the one user is whoever started it.
+    pub console_key: Option<String>,
 }
 
 impl Access {
-    pub fn new(settings: Http, address: SocketAddr) -> Self {
-        Self { settings, is_on_loopback: address.ip().is_loopback(), known_keys: Mutex::default() }
+    pub fn new(config: Config, address: SocketAddr) -> anyhow::Result<Self> {
+        let (mut settings, is_on_loopback) = (config.http, address.ip().is_loopback());
+        // A caller without a key would be the operator, whom no plan limits.
+        settings.require_key |= (!config.plans.is_empty() || settings.oidc.is_some()) && !settings.anonymous;
+        let public_host = settings.public_url.as_ref().filter(|url| !is_loopback(url)).and_then(Url::host_str);
+        settings.allowed_hosts.extend(public_host.map(String::from));
+        let own_url =
+            settings.public_url.clone().or_else(|| format!("http://{address}").parse().ok().filter(|_| is_on_loopback));
+        let issuer = |oidc| {
+            let url = own_url
+                .as_ref()
+                .context("[http.oidc] needs `public_url` under [http], which tokens name as their audience")?;
+            anyhow::Ok(Issuer::new(oidc, format!("{}/mcp", url.as_str().trim_end_matches('/')).parse()?))
+        };
+        let (issuer, known_keys) =
+            (settings.oidc.clone().map(issuer).transpose()?, Cache::builder().time_to_live(TRUSTED_FOR).build());
+        let mut access = Self { settings, is_on_loopback, own_url, issuer, known_keys, console_key: None };
+        access.console_key = (access.keyless_owner() == Some(Owner::operator()))
+            .then(|| format!("tcrib_{}", toolcrib_mcp::random_token()));
+        Ok(access)
+    }
+
+    pub fn takes_tokens(&self) -> bool {
+        self.issuer.is_some()
+    }
+
+    pub(super) fn owner_of_known_key(&self, secret: &str) -> Option<Owner> {
+        let is_console_key = self.console_key.as_ref().is_some_and(|key| Sha256::digest(key) == Sha256::digest(secret));
+        if is_console_key { Some(Owner::admin("console")) } else { self.known_keys.get(secret) }
     }
 
     /// Whom a request with no key is from, if it is let in.
@@ -47,9 +74,8 @@ impl Access {
     }
 
     /// Keeps out web pages: one that has pointed its own name at this address (Host), and any other (Origin).
-    fn check_source(&self, headers: &HeaderMap) -> Result<(), Refused> {
-        let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
-        let host = text("host").unwrap_or_default();
+    pub(super) fn check_source(&self, headers: &HeaderMap) -> Result<(), Problem> {
+        let host = headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
         let url = Url::parse(&format!("http://{host}")).ok().filter(|_| !host.contains('@'));
         let is_listed = |url: &Url| {
             self.settings
@@ -64,61 +90,25 @@ impl Access {
                 && (url.domain().is_none() || self.keyless_owner().is_none())
         };
         if !url.is_some_and(|url| is_loopback(&url) || is_listed(&url) || is_harmless(&url)) {
-            return Err(Refused(
+            return Err(Problem::new(
                 StatusCode::FORBIDDEN,
-                "This Host is not allowed; the operator can add it to `http.allowed_hosts`".into(),
+                "This Host is not allowed; the operator can add it to `http.allowed_hosts`",
             ));
         }
-        let is_allowed = |origin: &str| {
-            origin.split_once("://").is_some_and(|(_, rest)| rest == host)
-                || self.allowed_origins().iter().any(|known| known == origin)
-        };
-        match text("origin") {
-            Some(origin) if !is_allowed(origin) => Err(Refused(
+        match foreign_origin(headers).filter(|origin| self.allowed_origins().iter().all(|known| known != origin)) {
+            Some(_) => Err(Problem::new(
                 StatusCode::FORBIDDEN,
-                "This Origin is not allowed; the operator can add it to `http.allowed_origins`".into(),
+                "This Origin is not allowed; the operator can add it to `http.allowed_origins`",
             )),
-            _ => Ok(()),
+            None => Ok(()),
         }
-    }
-
-    async fn identify(&self, headers: &HeaderMap, store: &Store) -> Result<Owner, Refused> {
-        let unauthorised = |why: &str| Refused(StatusCode::UNAUTHORIZED, why.into());
-        let Some(credentials) = headers.get("authorization") else {
-            return self.keyless_owner().ok_or_else(|| unauthorised("Send an API key, as `Authorization: Bearer KEY`"));
-        };
-        let scheme_and_key = credentials.to_str().unwrap_or_default().split_once(' ');
-        let secret = scheme_and_key
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .map_or("", |(_, key)| key.trim());
-        if let Some((owner, _)) = self.known_keys.lock().get(secret).filter(|(_, at)| at.elapsed() < KEY_CACHE) {
-            return Ok(owner.clone());
-        }
-        let key = store.authenticate(secret).await.map_err(store_is_down)?;
-        let owner = key.ok_or_else(|| unauthorised("This API key is unknown or revoked"))?.owner;
-        let mut known = self.known_keys.lock();
-        if known.len() == known.capacity() {
-            known.retain(|_, (_, at)| at.elapsed() < KEY_CACHE);
-        }
-        known.insert(secret.to_owned(), (owner.clone(), Instant::now()));
-        Ok(owner)
     }
 }
 
-fn store_is_down(error: StoreError) -> Refused {
-    tracing::warn!("{error}");
-    Refused(StatusCode::SERVICE_UNAVAILABLE, "Callers cannot be checked just now; try again".into())
-}
-
-/// The caller behind a request that has passed every check. It is settled before the body is read.
-pub(super) struct Admitted(pub Caller);
-
-impl FromRequestParts<Arc<Server>> for Admitted {
-    type Rejection = Refused;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Refused> {
-        server.access.check_source(&parts.headers)?;
-        let owner = server.access.identify(&parts.headers, server.gateway.store()).await?;
-        server.gateway.caller(owner).await.map(Self).map_err(store_is_down)
-    }
+/// The origin of the page that a request comes from, unless that is this server's own.
+pub(super) fn foreign_origin(headers: &HeaderMap) -> Option<&str> {
+    let origin = headers.get("origin")?.to_str().unwrap_or("?");
+    Some(origin).filter(|origin| {
+        origin.split_once("://").is_none_or(|(_, rest)| headers.get("host").is_none_or(|host| host != rest))
+    })
 }

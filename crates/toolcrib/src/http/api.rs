@@ -4,37 +4,28 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use axum::routing::{delete, get, post, put};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toolcrib_gateway::{Calls, Error, NewSession, Registration, Session, Turn, User, user_named};
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{OpenApi, ToSchema};
 
-use super::access::Admitted;
-use super::{Refused, Server, streaming};
+use super::identity::Service;
+use super::problem::{Answer, Body, Problem, json};
+use super::{Server, Shared};
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "toolcrib", description = "Sessions for a program that owns its model requests."),
+    info(title = "toolcrib", description = "For a product's backend, with a service key, and under /v1/admin for its operator."),
     paths(open_session, get_session, close_session, run_calls, rebase_session, get_user, update_user, register_app, remove_app, ask, forget_usage),
-    security(("service_key" = []))
+    security(("key" = []))
 )]
-struct Document;
+pub(super) struct Document;
 
 pub(super) fn routes() -> Router<Arc<Server>> {
-    let mut document = Document::openapi();
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("service_key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     Router::new()
-        .route("/openapi.json", get(async move || json(StatusCode::OK, &document)))
         .route("/v1/sessions", post(open_session))
         .route("/v1/sessions/{id}", get(get_session).delete(close_session))
         .route("/v1/sessions/{id}/calls", post(run_calls))
@@ -43,13 +34,6 @@ pub(super) fn routes() -> Router<Arc<Server>> {
         .route("/v1/users/{user}/usage", delete(forget_usage))
         .route("/v1/ask", post(ask))
         .route("/v1/apps/{app}", put(register_app).delete(remove_app))
-}
-
-type Answer = Result<Response, Problem>;
-type Shared = State<Arc<Server>>;
-
-fn json(status: StatusCode, body: &impl Serialize) -> Response {
-    streaming::json(status, String::from(Box::<str>::from(toolcrib_mcp::to_json(body))).into_bytes())
 }
 
 /// Open a session for a user.
@@ -95,7 +79,7 @@ struct UserAccess {
 /// Get a user's plan and connections.
 #[utoipa::path(get, path = "/v1/users/{user}", params(("user" = String, Path)), responses((status = 200, body = UserAccess), (status = "4XX", body = Problem)))]
 async fn get_user(State(server): Shared, _: Service, Path(user): Path<String>) -> Answer {
-    let User { plan, connections } = server.gateway.store().user(&user_named(&user)?).await.map_err(Error::from)?;
+    let User { plan, connections } = server.gateway.store().user(&user_named(&user)?).await?;
     Ok(json(StatusCode::OK, &UserAccess { plan, connections }))
 }
 
@@ -126,6 +110,8 @@ async fn forget_usage(State(server): Shared, _: Service, Path(user): Path<String
 struct Question {
     user: String,
     question: String,
+    /// The label of the accounts that the user has chosen.
+    account: Option<String>,
     /// Only prepare the calls, even reads.
     #[serde(default)]
     dry_run: bool,
@@ -134,7 +120,8 @@ struct Question {
 /// Pick, fill in and run a tool from a user's plain question.
 #[utoipa::path(post, path = "/v1/ask", request_body = Question, responses((status = 200, body = toolcrib_gateway::Answer), (status = "4XX", body = Problem)))]
 async fn ask(State(server): Shared, _: Service, Body(asked): Body<Question>) -> Answer {
-    let caller = server.gateway.caller(user_named(&asked.user)?).await.map_err(Error::from)?;
+    let caller = server.gateway.caller(user_named(&asked.user)?).await?.with_account(asked.account.as_deref())?;
+    server.gateway.spend(&caller, 1).await?;
     Ok(json(StatusCode::OK, &server.gateway.ask(&caller, &asked.question, asked.dry_run).await))
 }
 
@@ -155,88 +142,4 @@ async fn register_app(
 async fn remove_app(State(server): Shared, _: Service, Path(app): Path<String>) -> Answer {
     server.gateway.register_app(&app, None).await?;
     Ok(StatusCode::NO_CONTENT.into_response())
-}
-
-/// Proof that the request came with a service key.
-struct Service;
-
-impl FromRequestParts<Arc<Server>> for Service {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Result<Self, Problem> {
-        let Admitted(caller) = Admitted::from_request_parts(parts, server)
-            .await
-            .map_err(|Refused(status, why)| Problem::new(status, why))?;
-        let status =
-            if parts.headers.contains_key("authorization") { StatusCode::FORBIDDEN } else { StatusCode::UNAUTHORIZED };
-        let advice = "this takes a service key; make one with `toolcrib keys create --service NAME`";
-        caller.owner.is_service().then_some(Self).ok_or_else(|| Problem::new(status, advice.into()))
-    }
-}
-
-struct Body<T>(T);
-
-impl<T: DeserializeOwned> FromRequest<Arc<Server>> for Body<T> {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, server: &Arc<Server>) -> Result<Self, Problem> {
-        let bytes = Bytes::from_request(request, server)
-            .await
-            .map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
-        serde_json::from_slice(&bytes)
-            .map(Self)
-            .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("{:.500}", error.to_string())))
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-struct Problem {
-    #[serde(skip)]
-    status: StatusCode,
-    error: ProblemDetail,
-}
-
-#[derive(Serialize, ToSchema)]
-struct ProblemDetail {
-    /// The status in words, such as `not_found`.
-    code: String,
-    message: String,
-}
-
-impl Problem {
-    fn new(status: StatusCode, message: String) -> Self {
-        Self {
-            status,
-            error: ProblemDetail {
-                code: status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_"),
-                message,
-            },
-        }
-    }
-}
-
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Invalid(why) => Self::new(StatusCode::BAD_REQUEST, why),
-            Error::NoSession => Self::new(StatusCode::NOT_FOUND, error.to_string()),
-            Error::Store(error) => {
-                tracing::warn!("{error}");
-                Self::new(
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "the store cannot be used just now; toolcrib's log says why".into(),
-                )
-            }
-        }
-    }
-}
-
-impl IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        (
-            (self.status == StatusCode::UNAUTHORIZED).then_some([("www-authenticate", "Bearer")]),
-            json(self.status, &self),
-        )
-            .into_response()
-    }
 }

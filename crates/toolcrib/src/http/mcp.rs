@@ -11,16 +11,20 @@ use tokio_util::task::AbortOnDropHandle;
 use toolcrib_gateway::Caller;
 use toolcrib_mcp::{Json, MESSAGE_BYTES, Message, Object, Revision, RpcError, code, headers, meta};
 
-use super::access::Admitted;
-use super::{Refused, Server, streaming};
+use super::identity::Admitted;
+use super::problem::Refused;
+use super::{Server, streaming};
 use crate::mcp::{Frame, Session, channel, is_modern, next_number, unless_it_panics};
+
+/// The methods that count against a plan's limits.
+const COUNTED: [&str; 3] = ["tools/call", "prompts/get", "resources/read"];
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
 fn no_session() -> Refused {
-    Refused(StatusCode::NOT_FOUND, "There is no such session; send `initialize` again".into())
+    Refused::new(StatusCode::NOT_FOUND, "There is no such session; send `initialize` again")
 }
 
 pub(super) async fn post(
@@ -30,10 +34,13 @@ pub(super) async fn post(
     body: Result<Bytes, BytesRejection>,
 ) -> Result<Response, Refused> {
     if !header(&headers, "content-type").is_some_and(|kind| kind.to_ascii_lowercase().starts_with("application/json")) {
-        return Err(Refused(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content-Type must be application/json".into()));
+        return Err(Refused::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content-Type must be application/json"));
     }
     let unread = |rejection: BytesRejection| {
-        Refused(rejection.status(), format!("The body could not be read; the limit is {} MiB", MESSAGE_BYTES >> 20))
+        Refused::new(
+            rejection.status(),
+            format!("The body could not be read; the limit is {} MiB", MESSAGE_BYTES >> 20),
+        )
     };
     let body = body.map_err(unread)?;
     let batch = Message::split_batch(&body);
@@ -49,6 +56,10 @@ pub(super) async fn post(
         }
     };
 
+    let is_counted =
+        |message: &&Message| matches!(message, Message::Request { method, .. } if COUNTED.contains(&method.as_str()));
+    server.gateway.spend(&caller, messages.iter().filter(is_counted).count()).await?;
+
     let version = header(&headers, headers::PROTOCOL_VERSION);
     let legacy = version.and_then(Revision::parse).filter(|revision| !revision.is_modern());
     let is_for_modern = |message: &mut Message| match message {
@@ -60,7 +71,9 @@ pub(super) async fn post(
     if batch.is_none()
         && let Some(Message::Request { id, method, params }) = messages.pop_if(is_for_modern)
     {
-        return Ok(answer_modern(server, caller, &headers, id, method, params).await);
+        let end = (method == "subscriptions/listen").then(|| server.draining.clone());
+        let response = answer_modern(server, caller, &headers, id, method, params).await;
+        return Ok(end.into_iter().fold(response, streaming::until));
     }
 
     let is_opening = matches!(&messages[..], [Message::Request { method, .. }] if method == "initialize");
@@ -154,7 +167,7 @@ pub(super) async fn listen(
     let id = session_id(&headers)?;
     let (stream, frames) = channel();
     server.sessions.get(&caller.owner, id).ok_or_else(no_session)?.report_on(&caller, stream);
-    Ok(streaming::events(None, frames, ()))
+    Ok(streaming::until(streaming::events(None, frames, ()), server.draining.clone()))
 }
 
 pub(super) async fn end_session(
@@ -167,7 +180,6 @@ pub(super) async fn end_session(
 }
 
 fn session_id(headers: &HeaderMap) -> Result<&str, Refused> {
-    header(headers, headers::SESSION).ok_or_else(|| {
-        Refused(StatusCode::METHOD_NOT_ALLOWED, "Without a session, MCP requests are sent by POST".into())
-    })
+    header(headers, headers::SESSION)
+        .ok_or_else(|| Refused::new(StatusCode::METHOD_NOT_ALLOWED, "Without a session, MCP requests are sent by POST"))
 }

@@ -3,11 +3,13 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use crate::mcp::Frame;
 
@@ -41,4 +43,9 @@ pub(super) fn events(first: Option<Frame>, frames: mpsc::Receiver<Frame>, guard:
     let events =
         Sse::new(futures::stream::iter(first).chain(rest).map(event)).keep_alive(KeepAlive::new().interval(SILENCE));
     ([("x-accel-buffering", "no")], events).into_response()
+}
+
+/// For a stream that has no end of its own.
+pub(super) fn until(response: Response, end: CancellationToken) -> Response {
+    response.map(|body| Body::from_stream(body.into_data_stream().take_until(end.cancelled_owned())))
 }

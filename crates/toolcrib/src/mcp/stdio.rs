@@ -23,12 +23,12 @@ struct Connection {
 }
 
 /// Returns when the client has gone.
-pub async fn serve(gateway: Gateway) {
+pub async fn serve(gateway: Gateway, caller: Caller) {
     let (input, output) = streams();
     let (stream, frames) = channel();
     let mut writer = tokio::spawn(write(output, frames));
     let session = Session::new(gateway.clone(), Owner::operator(), Revision::NEWEST_LEGACY);
-    let connection = Connection { caller: Caller::operator(), session, modern: Arc::new(Modern::new(gateway)) };
+    let connection = Connection { caller, session, modern: Arc::new(Modern::new(gateway)) };
 
     let mut reader = tokio::spawn(async move {
         let mut lines = FramedRead::with_capacity(input, Lines::new(MESSAGE_BYTES), 1 << 16);

@@ -90,8 +90,10 @@ fn a_rule_that_names_an_entity_holds_for_its_tools() {
 
 #[test]
 fn a_pattern_for_an_entity_of_any_app_holds_for_its_tools() {
-    let workspace = shop(12, "[policy]\ndeny = ['*__manage_order']");
-    assert_contains(&workspace.serve().dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+    for pattern in ["*__manage_order", "*__MANAGE_order", "SHOP__m?nage_order", "s*__m*_order"] {
+        let workspace = shop(12, &format!("[policy]\ndeny = ['{pattern}']"));
+        assert_contains(&workspace.serve().dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+    }
 }
 
 #[test]

@@ -89,7 +89,7 @@ impl Opening {
         }
         let streamable = link(Transport::Http(Streamable::new(endpoint, inbox)?), inbox.clone());
         let refusal = match self.discover(&streamable).await {
-            Err(unreachable @ Failure::NotSent(_)) => return Err(unreachable),
+            Err(failure @ (Failure::NotSent(_) | Failure::SignIn)) => return Err(failure),
             Err(_) => match self.initialize(&streamable).await {
                 Err(refusal) => refusal,
                 connection => return connection,

@@ -9,7 +9,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use sse_stream::{Sse, SseStream};
 use toolcrib_catalog::text::one_line;
-use toolcrib_config::Endpoint;
+use toolcrib_config::{Endpoint, Launch};
 use toolcrib_mcp::MESSAGE_BYTES;
 
 use crate::mcp::connection::{Inbox, Ticket, too_long};
@@ -31,34 +31,34 @@ pub(super) fn client(endpoint: &Endpoint) -> Result<Client, Failure> {
     client.map_err(|error| Failure::Unavailable(http_client::cause(error)))
 }
 
-/// Sends a request, keeping its ticket true to whether the server may have had it.
-pub(super) async fn send(request: RequestBuilder, ticket: Option<&Arc<Ticket>>) -> Result<Response, Failure> {
+/// Sends a request with its user's token, if they have one. A 401 was not acted on, so a renewed token gets one more try.
+pub(super) async fn send(
+    request: RequestBuilder,
+    ticket: Option<&Arc<Ticket>>,
+    inbox: &Inbox,
+) -> Result<Response, Failure> {
+    let Some(credential) = &inbox.listener.credential else { return send_once(request, ticket).await };
+    let (token, again) = (credential.secret(None).await?, request.try_clone());
+    match (send_once(request.bearer_auth(&token), ticket).await?, again) {
+        (response, Some(again)) if response.status() == StatusCode::UNAUTHORIZED => {
+            send_once(again.bearer_auth(credential.secret(Some(&token)).await?), None).await
+        }
+        (response, _) => Ok(response),
+    }
+}
+
+/// Keeps the ticket true to whether the server may have had the request.
+async fn send_once(request: RequestBuilder, ticket: Option<&Arc<Ticket>>) -> Result<Response, Failure> {
     if ticket.is_some_and(|ticket| !ticket.begin_sending()) {
         return Err(Failure::NotSent("the connection had ended".into()));
     }
-    request.send().await.map_err(|error| {
-        if error.is_connect() || error.is_builder() {
-            ticket.inspect(|ticket| ticket.mark_unsent());
-            Failure::NotSent(format!(
-                "it cannot be reached ({}); check its `url`, and that it is running",
-                http_client::cause(error)
-            ))
-        } else {
-            Failure::Lost(format!("the connection broke ({})", http_client::cause(error)))
-        }
+    request.send().await.map_err(http_client::failure).inspect_err(|failure| {
+        ticket.filter(|_| !failure.is_outcome_unknown()).inspect(|ticket| ticket.mark_unsent());
     })
 }
 
-pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
-    let broke = |error| Failure::Lost(format!("the connection broke ({})", http_client::cause(error)));
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broke)? {
-        body.extend(chunk);
-        if body.len() > MESSAGE_BYTES {
-            return Err(Failure::Rejected(too_long()));
-        }
-    }
-    Ok(body)
+pub(super) async fn body(response: Response) -> Result<Vec<u8>, Failure> {
+    http_client::body(response).await?.ok_or_else(|| Failure::Rejected(too_long()))
 }
 
 pub(super) fn is_event_stream(response: &Response) -> bool {
@@ -82,9 +82,10 @@ pub(super) fn refusal(status: StatusCode, body: &[u8], inbox: &Inbox) -> Failure
     let answered =
         if said.is_empty() { format!("it answered {status}") } else { format!("it answered {status}: {said}") };
     match status.as_u16() {
-        401 | 403 => Failure::Unavailable(format!(
-            "{answered}. Give it a valid token in `headers`; toolcrib does not sign in by OAuth"
-        )),
+        401 if matches!(&inbox.server.launch, Launch::Endpoint(endpoint) if endpoint.may_sign_in()) => Failure::SignIn,
+        401 | 403 => {
+            Failure::Unavailable(format!("{answered}. Give it a valid token in `headers`, or more `oauth.scopes`"))
+        }
         300..400 => Failure::Unavailable(format!("{answered}. Put the address that it redirects to in `url`")),
         400..500 => Failure::Unavailable(answered),
         _ => Failure::Lost(answered),

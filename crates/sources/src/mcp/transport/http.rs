@@ -48,7 +48,8 @@ impl Streamable {
         self.inbox.tasks.spawn(async move {
             this.inbox.closed().await;
             if this.session.get().is_some() {
-                let _ = timeout(Duration::from_secs(1), this.request(Method::DELETE).send()).await;
+                let _ = timeout(Duration::from_secs(1), events::send(this.request(Method::DELETE), None, &this.inbox))
+                    .await;
             }
         });
     }
@@ -85,7 +86,7 @@ impl Streamable {
         let request = self.request(Method::POST).header("content-type", "application/json");
         let request = request.header("accept", "application/json, text/event-stream").body(message.encode());
         let request = extra.iter().fold(request, |request, (name, value)| request.header(name, headers::encode(value)));
-        let response = events::send(request, ticket).await?;
+        let response = events::send(request, ticket, &self.inbox).await?;
         let status = response.status();
         if !status.is_success() {
             return Err(self.refusal(status, &events::body(response).await?));
@@ -177,8 +178,7 @@ impl Streamable {
         if let Some(id) = &position.last_event {
             request = request.header("last-event-id", id);
         }
-        let response = request
-            .send()
+        let response = events::send(request, None, &self.inbox)
             .await
             .ok()
             .filter(|response| response.status().is_success() && events::is_event_stream(response));

@@ -21,7 +21,7 @@ impl OldSse {
     pub async fn open(endpoint: &Endpoint, inbox: &Arc<Inbox>) -> Result<Self, Failure> {
         let client = events::client(endpoint)?;
         let response =
-            events::send(client.get(endpoint.url.clone()).header("accept", "text/event-stream"), None).await?;
+            events::send(client.get(endpoint.url.clone()).header("accept", "text/event-stream"), None, inbox).await?;
         if !response.status().is_success() {
             return Err(events::refusal(response.status(), &events::body(response).await?, inbox));
         }
@@ -53,7 +53,7 @@ impl OldSse {
     pub async fn post(&self, message: &Message, ticket: Option<&Arc<Ticket>>) -> Result<(), Failure> {
         let request =
             self.client.post(self.post_to.clone()).header("content-type", "application/json").body(message.encode());
-        let response = events::send(request, ticket).await?;
+        let response = events::send(request, ticket, &self.inbox).await?;
         let (status, body) = (response.status(), events::body(response).await?);
         if status.is_success() { Ok(()) } else { Err(events::refusal(status, &body, &self.inbox)) }
     }

@@ -1,0 +1,75 @@
+//! Which account a call uses. That comes from the caller's identity or from their own answer, and never from a model.
+
+use serde_json::json;
+use toolcrib_mcp::{Object, Question};
+use toolcrib_sources::oauth::Credential;
+use toolcrib_store::{Account, AccountKey, Owner};
+
+use super::Home;
+use crate::upkeep::Upkeep;
+use crate::{Caller, Gateway, Snapshot};
+
+pub(crate) enum NoAccount {
+    /// With the label that was wanted.
+    Unconnected(String),
+    Undecided(String),
+}
+
+impl Gateway {
+    /// The one with the caller's label, else the one labelled `default`, else the only one, else the one they pick.
+    /// `None` where the app needs none.
+    pub(crate) async fn account_for(
+        &self,
+        caller: &Caller,
+        snapshot: &Snapshot,
+        app: &str,
+    ) -> Result<Option<Account>, NoAccount> {
+        let Some(home) = snapshot.homes.get(app) else { return Ok(None) };
+        let (owner, wanted) =
+            if home.is_shared { (&Owner::operator(), None) } else { (&caller.owner, caller.account.as_deref()) };
+        self.upkeep.freshen_accounts(owner).await;
+        let known = self.upkeep.accounts.of(owner);
+        let accounts: Vec<_> = known.iter().flat_map(|known| home.active(app, &known.all)).collect();
+        let labelled =
+            |label: &str| accounts.iter().find(|account| account.key.label == label).map(|&account| account.clone());
+        match (wanted.and_then(labelled).or_else(|| labelled(AccountKey::DEFAULT_LABEL)), &accounts[..]) {
+            (Some(account), _) => Ok(Some(account)),
+            (None, []) if !home.needs_account => Ok(None),
+            (None, [only]) if wanted.is_none() => Ok(Some((*only).clone())),
+            (None, [_, _, ..]) if wanted.is_none() => {
+                let labels: Vec<_> = accounts.iter().map(|account| account.key.label.as_str()).collect();
+                ask_which(caller, app, &labels).await.as_deref().and_then(labelled).map(Some).ok_or_else(|| {
+                    NoAccount::Undecided(format!(
+                        "the user has several accounts at {app} ({}), and none was chosen. They choose with `--account`, \
+                         the Toolcrib-Account header or a session's `account`",
+                        labels.join(", ")
+                    ))
+                })
+            }
+            _ => Err(NoAccount::Unconnected(wanted.unwrap_or(AccountKey::DEFAULT_LABEL).into())),
+        }
+    }
+}
+
+async fn ask_which(caller: &Caller, app: &str, labels: &[&str]) -> Option<String> {
+    let form = json!({"type": "object", "properties": {"account": {"type": "string", "enum": labels}}, "required": ["account"]});
+    let params = Object::new()
+        .with("message", &format!("Which of your {app} accounts should be used?"))
+        .with("requestedSchema", &form);
+    let answer =
+        caller.client.ask_one("account", Question { method: "elicitation/create".into(), params }).await.ok()?;
+    answer.get::<Object>("content").filter(|_| answer.text("action").as_deref() == Some("accept"))?.text("account")
+}
+
+impl Upkeep {
+    pub fn credential(&self, account: &Account) -> Credential {
+        Credential { store: self.store.clone(), key: account.key.clone(), tasks: self.supervisor.tasks.clone() }
+    }
+
+    /// The operator's, since what a server lists for one user may hold that user's data.
+    pub async fn credential_for_listing(&self, app: &str, home: Option<Home>) -> Option<Credential> {
+        let (home, all) = (home?, self.store.accounts(Some(&Owner::operator())).await.ok()?);
+        let account = home.active(app, &all).min_by_key(|account| account.key.label != AccountKey::DEFAULT_LABEL)?;
+        Some(self.credential(account))
+    }
+}

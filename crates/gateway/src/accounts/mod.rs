@@ -1,0 +1,146 @@
+//! Each user's own accounts at apps: connecting them, listing them, and ending them.
+
+mod choice;
+mod home;
+mod known;
+mod pages;
+mod sync;
+
+use toolcrib_catalog::text::one_line;
+use toolcrib_sources::oauth::Secret;
+use toolcrib_store::{Account, AccountKey, AccountState, Owner};
+
+pub(crate) use self::choice::NoAccount;
+pub(crate) use self::home::{Connector, Home, homes, server_home};
+pub(crate) use self::known::{Connected, KnownAccounts};
+pub(crate) use self::pages::Pages;
+pub(crate) use self::sync::platform_user;
+use crate::{Caller, Error, Gateway};
+
+const LABEL_BYTES: usize = 64;
+
+pub enum Connecting {
+    /// Where the user signs in.
+    Link(String),
+    Connected,
+}
+
+/// A label that is fit to print and to send in a header.
+pub fn account_label(label: &str) -> Result<&str, Error> {
+    let is_fit = !label.is_empty() && one_line(label, LABEL_BYTES) == label;
+    is_fit
+        .then_some(label)
+        .ok_or_else(|| Error::Invalid(format!("an account's label is 1 to {LABEL_BYTES} bytes on one line")))
+}
+
+impl Gateway {
+    /// With each platform asked afresh.
+    pub async fn accounts(&self, owner: &Owner) -> Result<Vec<Account>, Error> {
+        self.upkeep.read_accounts(owner, true).await;
+        Ok(self.store().accounts(Some(owner)).await?)
+    }
+
+    /// The first step towards an account. `app` is an exact name.
+    pub async fn connect(&self, caller: &Caller, app: &str, label: Option<&str>) -> Result<Connecting, Error> {
+        let (home, key) = self.place_for_account(caller, app, label)?;
+        if self
+            .accounts(&key.owner)
+            .await?
+            .iter()
+            .any(|account| account.key == key && account.state == AccountState::Active)
+        {
+            return Ok(Connecting::Connected);
+        }
+        self.new_link(&home, &key).await
+    }
+
+    /// Also for an account that toolcrib takes to be active, and that its app has refused.
+    pub(crate) async fn new_link(&self, home: &Home, key: &AccountKey) -> Result<Connecting, Error> {
+        let Connector::Platform { platform, is_open } = &home.connector else {
+            return self.link_to_page(key).await.map(Connecting::Link);
+        };
+        let user =
+            platform_user(&**platform, &key.owner).ok_or(Error::Invalid("this caller can have no accounts".into()))?;
+        let link = if *is_open { None } else { Some(platform.link(user, &key.app).await) };
+        let link =
+            link.transpose().map_err(|failure| Error::Unavailable(format!("no link could be had: {failure}")))?;
+        let state = if link.is_some() { AccountState::Pending } else { AccountState::Active };
+        {
+            let _not_syncing = self.upkeep.accounts.syncing.lock(key.owner.clone()).await;
+            self.store().put_account(key, state, link.as_ref().and_then(|link| link.account.as_deref())).await?;
+        }
+        self.upkeep.read_accounts(&key.owner, false).await;
+        Ok(link.map_or(Connecting::Connected, |link| Connecting::Link(link.url)))
+    }
+
+    /// Connects an account by an API key or a token that the user already has.
+    pub async fn connect_with_secret(
+        &self,
+        caller: &Caller,
+        app: &str,
+        label: Option<&str>,
+        secret: &str,
+    ) -> Result<(), Error> {
+        match self.place_for_account(caller, app, label)? {
+            (Home { connector: Connector::Platform { .. }, provider, .. }, _) => {
+                Err(Error::Invalid(format!("{provider} holds the accounts of {app}; connect it by its link")))
+            }
+            (_, key) => self.keep_key(&key, secret).await,
+        }
+    }
+
+    async fn keep_key(&self, key: &AccountKey, secret: &str) -> Result<(), Error> {
+        if secret.trim().is_empty() || secret.len() > 16 << 10 || secret.trim().contains(char::is_control) {
+            return Err(Error::Invalid("a key is one line of text, of at most 16 KiB".into()));
+        }
+        self.set_secret(key, Some(&Secret::key(secret))).await
+    }
+
+    /// Whether there was such an account. One at a platform is deleted there too.
+    pub async fn disconnect(&self, owner: &Owner, app: &str, label: &str) -> Result<bool, Error> {
+        let mut accounts = self.accounts(owner).await?;
+        accounts.retain(|Account { key, .. }| key.app == app && key.label == label);
+        let home = self.snapshot().homes.get(app).cloned();
+        for Account { key, reference, .. } in &accounts {
+            if let (Some(Home { connector: Connector::Platform { platform, .. }, provider, .. }), Some(id)) =
+                (&home, reference)
+                && *provider == key.provider
+            {
+                platform.disconnect(id).await.map_err(|failure| Error::Unavailable(failure.to_string()))?;
+            }
+            self.set_secret(key, None).await?;
+        }
+        Ok(!accounts.is_empty())
+    }
+
+    /// With `None`, the account is deleted.
+    async fn set_secret(&self, key: &AccountKey, secret: Option<&Secret>) -> Result<(), Error> {
+        let lock = self.store().lock_account(key).await?;
+        match secret {
+            Some(secret) => self.store().put_account_secret(key, secret).await?,
+            None => self.store().delete_account(key).await?,
+        }
+        lock.release().await;
+        self.snapshot()
+            .sources
+            .iter()
+            .filter_map(|source| source.server())
+            .for_each(|server| server.upstream.forget(key));
+        self.upkeep.read_accounts(&key.owner, false).await;
+        Ok(())
+    }
+
+    fn place_for_account(&self, caller: &Caller, app: &str, label: Option<&str>) -> Result<(Home, AccountKey), Error> {
+        let label = account_label(label.or(caller.account.as_deref()).unwrap_or(AccountKey::DEFAULT_LABEL))?;
+        let view = self.view(caller);
+        let is_for_caller = |home: &&Home| {
+            view.may_connect(app)
+                && !caller.owner.is_anonymous()
+                && (!home.is_shared || caller.owner == Owner::operator())
+        };
+        let home = view.snapshot.homes.get(app).filter(is_for_caller);
+        let home =
+            home.ok_or_else(|| Error::Invalid(format!("no app named `{}` takes an account", one_line(app, 80))))?;
+        Ok((home.clone(), home.key(&caller.owner, app, label)))
+    }
+}

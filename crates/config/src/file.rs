@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::api::ApiEntry;
 use crate::clients::{self, ClientFile};
 use crate::server::Reads;
 use crate::{
-    AppSettings, Ask, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy, Results,
-    Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
+    ApiSettings, AppSettings, Ask, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan,
+    Policy, Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -24,6 +25,7 @@ struct OwnFile {
     default_plan: Option<String>,
     connect_link: Option<String>,
     servers: IndexMap<String, Entry>,
+    openapi: IndexMap<String, ApiEntry>,
     apps: BTreeMap<String, AppSettings>,
     plans: BTreeMap<String, Plan>,
     tools: Tools,
@@ -147,6 +149,15 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
                 }
                 config.skipped.push(Skipped { name, reason });
             }
+        }
+    }
+    for (name, entry) in &own.openapi {
+        match ApiSettings::resolve(name, entry, path, environment) {
+            Ok((api, files)) => {
+                config.files.extend(files);
+                config.apis.push(api);
+            }
+            Err(why) => config.warnings.push(format!("API `{name}` in {} is skipped: {why}", path.display())),
         }
     }
     Ok(config)

@@ -2,6 +2,7 @@
 //!
 //! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
 
+mod api;
 mod apps;
 mod asking;
 pub mod clients;
@@ -18,6 +19,7 @@ mod settings;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use api::ApiSettings;
 pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
 pub use asking::{Ask, Compound, CompoundCall, Intent, Learning, Selector, SelectorApi};
 pub use entry::{Entry, Span, Transport};
@@ -37,6 +39,7 @@ pub struct Config {
     pub files: Vec<PathBuf>,
     /// In the order of the file.
     pub servers: Vec<Server>,
+    pub apis: Vec<ApiSettings>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
     pub catalogs: Vec<PathBuf>,

@@ -11,7 +11,7 @@ const SECRET_SEGMENT_BYTES: usize = 20;
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
-    pub(crate) fn add(&mut self, value: &str) {
+    pub fn add(&mut self, value: &str) {
         // A server that complains about `Bearer abc` may well print only `abc`.
         for part in
             std::iter::once(value.trim()).chain(value.lines()).chain(value.split_once(' ').map(|(_, rest)| rest))

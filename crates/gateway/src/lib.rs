@@ -62,7 +62,7 @@ pub use session::{
 pub use snapshot::Snapshot;
 pub use source::{Source, Status};
 pub use surface::Budget;
-pub use toolcrib_config::Folders;
+pub use toolcrib_config::{ApiSettings, Environment, Folders};
 pub use toolcrib_search::{Lessons, Ranker};
 pub use toolcrib_sources::Functions;
 pub use toolcrib_store::{Location, Owner, User};

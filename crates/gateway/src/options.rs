@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use toolcrib_config::{Config, ConfigError, Environment, Folders, Mode, RankerChoice};
+use toolcrib_config::{ApiSettings, Config, ConfigError, Environment, Folders, Mode, RankerChoice};
 use toolcrib_search::Ranker;
 use toolcrib_sources::Functions;
 use toolcrib_sources::catalog_file::CatalogFileError;
@@ -17,6 +17,8 @@ pub struct Options {
     pub config: Option<PathBuf>,
     /// Catalog files, besides those that the config names.
     pub catalogs: Vec<PathBuf>,
+    /// OpenAPI documents, besides those that the config names. One with the name of such an API replaces its `document`.
+    pub apis: Vec<ApiSettings>,
     /// Folders of skills, besides those that the config names.
     pub skills: Vec<PathBuf>,
     pub functions: Vec<Functions>,
@@ -50,6 +52,8 @@ pub enum OpenError {
     Catalog(#[from] CatalogFileError),
     #[error("{0} has no usable tool: {1}")]
     NoTools(PathBuf, String),
+    #[error("API `{0}` is unavailable: {1}")]
+    Api(String, String),
     #[error("toolcrib is already serving {0}, and one of the servers there starts toolcrib again; remove that entry")]
     StartsItself(String),
 }
@@ -62,6 +66,7 @@ impl Options {
             folders,
             config,
             catalogs,
+            apis: Vec::new(),
             skills,
             functions,
             loads_registered: true,
@@ -83,6 +88,12 @@ impl Options {
         for catalog in &self.catalogs {
             if !config.catalogs.contains(catalog) {
                 config.catalogs.push(catalog.clone());
+            }
+        }
+        for api in &self.apis {
+            match config.apis.iter_mut().find(|known| known.name == api.name) {
+                Some(known) => known.document = api.document.clone(),
+                None => config.apis.push(api.clone()),
             }
         }
         config.skills.splice(

@@ -8,10 +8,11 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::{Descriptions, Naming, ToolSet};
-use toolcrib_config::{Config, Server};
+use toolcrib_config::{ApiSettings, Config, Server};
 use toolcrib_search::{KeywordIndex, VectorKey, Vectors};
 use toolcrib_sources::Functions;
 use toolcrib_sources::mcp::{Listing, Upstream};
+use toolcrib_sources::openapi::Api;
 use toolcrib_sources::skills::Skill;
 
 use crate::Registration;
@@ -30,6 +31,7 @@ pub struct Source {
 #[derive(Clone)]
 pub(crate) enum Kind {
     Server(ServerSource),
+    Api(ApiSource),
     /// Its tools can be found, but only a harness can run them.
     File(PathBuf),
     Functions(Arc<Functions>),
@@ -50,6 +52,13 @@ pub(crate) struct ServerSource {
     pub listing: Option<Arc<Listing>>,
     /// Names of tools that are new or changed, and not yet approved.
     pub held: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct ApiSource {
+    pub settings: Arc<ApiSettings>,
+    /// `None` until its document has been read.
+    pub api: Option<Arc<Api>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -108,6 +117,7 @@ impl Source {
     pub fn name(&self) -> String {
         match &self.kind {
             Kind::Server(server) => server.settings.name.clone(),
+            Kind::Api(api) => api.settings.name.clone(),
             Kind::File(path) => path.display().to_string(),
             Kind::Functions(functions) => functions.app.clone(),
             Kind::Registered(app, _) => app.clone(),
@@ -123,6 +133,18 @@ impl Source {
     /// What an MCP server has listed.
     pub fn listing(&self) -> Option<&Listing> {
         self.server()?.listing.as_deref()
+    }
+
+    /// Whether it is a server or an API whose tools are not known yet.
+    pub(crate) fn is_unlisted(&self) -> bool {
+        self.server().is_some_and(|server| server.listing.is_none()) || self.api().is_some_and(|api| api.api.is_none())
+    }
+
+    pub(crate) fn api(&self) -> Option<&ApiSource> {
+        match &self.kind {
+            Kind::Api(api) => Some(api),
+            _ => None,
+        }
     }
 
     pub(crate) fn server(&self) -> Option<&ServerSource> {

@@ -164,10 +164,7 @@ impl View {
 
     /// Servers that have never been listed, because they are still starting or cannot start.
     pub(crate) fn servers_without_tools(&self) -> impl Iterator<Item = &Source> {
-        self.snapshot
-            .sources
-            .iter()
-            .filter(|source| source.server().is_some() && source.listing().is_none() && self.shows(&source.name(), ""))
+        self.snapshot.sources.iter().filter(|source| source.is_unlisted() && self.shows(&source.name(), ""))
     }
 
     /// The selector of this caller's plan, with its name.

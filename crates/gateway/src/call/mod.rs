@@ -3,6 +3,7 @@
 //! A tool reached by its own name and one reached through a dispatcher meet in [`Gateway::run`], so no route can
 //! bypass policy.
 
+mod api;
 mod arguments;
 mod ask_tool;
 pub(crate) mod compound;
@@ -187,6 +188,7 @@ impl Gateway {
             Kind::File(_) | Kind::Registered(..) if harness.is_some() => return hand_back(PendingKind::Run, arguments),
             Kind::File(_) | Kind::Registered(..) | Kind::Skills(_) => return Err(refusal::not_runnable(tool)),
             Kind::Functions(functions) => Ok(functions.call(tool.name(), arguments.value, &caller.owner).await),
+            Kind::Api(source) => api::run(source, tool, &arguments.json, rule.effect).await,
             Kind::Compounds => {
                 let compound =
                     view.snapshot.config.compounds.get(tool.name()).ok_or_else(|| refusal::not_runnable(tool))?;

@@ -7,6 +7,7 @@ use toolcrib_mcp::Object;
 
 use super::menu;
 use crate::View;
+use crate::source::Kind;
 
 /// A model that names the app and words the action as an API would finds the right tool twice as often as one that
 /// passes on its user's words. This asks for exactly that.
@@ -72,7 +73,7 @@ impl MetaTool {
             Self::CallTool if is_router => {
                 let is_only_prepared = |tool| {
                     view.snapshot.rule(tool).effect != Effect::ReadOnly
-                        || view.snapshot.source_of(tool).server().is_none()
+                        || !matches!(view.snapshot.source_of(tool).kind, Kind::Server(_) | Kind::Api(_))
                 };
                 view.selector().is_none() || view.scope().iter().any(is_only_prepared)
             }

@@ -1,5 +1,6 @@
 //! The background work that keeps snapshots current. All that is mutable in a gateway lives here.
 
+mod apis;
 mod approval;
 mod catalog_cache;
 mod files;
@@ -20,6 +21,7 @@ use toolcrib_search::Encoder;
 use toolcrib_sources::mcp::{Supervisor, ancestor_configs};
 use toolcrib_store::{Owner, Store};
 
+use self::apis::ApiKeepers;
 use self::files::Stamps;
 pub use self::in_process::Registration;
 use self::servers::Keeper;
@@ -72,6 +74,7 @@ pub(crate) struct Draft {
     pub sources: Vec<Source>,
     pub encoder: Option<Arc<Encoder>>,
     keepers: HashMap<String, Keeper>,
+    api_keepers: ApiKeepers,
     stamps: Stamps,
     /// The config has changed, and may still be being written.
     is_config_settling: bool,

@@ -16,15 +16,14 @@ pub(super) fn describes_alike(a: &Config, b: &Config) -> bool {
 impl Upkeep {
     pub(super) async fn reload_if_changed(self: &Arc<Self>) {
         let mut draft = self.draft.lock().await;
-        let Draft { config, stamps, sources, is_config_settling, .. } = &mut *draft;
+        let Draft { config, stamps, sources, api_keepers, is_config_settling, .. } = &mut *draft;
         let mut config = config.clone();
         let mut has_changed = false;
         for source in sources {
             if let Kind::Skills(skills) = &source.kind {
                 has_changed |= stamps.renew(&files::watched_for_skills(&config.skills, skills));
             }
-            if let Kind::File(path) = &source.kind
-                && stamps.renew_catalog(path)
+            if matches!(&source.kind, Kind::File(path) if stamps.renew_catalog(path)) || api_keepers.has_changed(source)
             {
                 source.status = Status::Listing;
                 has_changed = true;
@@ -53,7 +52,7 @@ impl Upkeep {
         }
     }
 
-    /// Publishes the config with its sources. Returns why any catalog file could not be loaded.
+    /// Publishes the config with its sources. Returns why any catalog or OpenAPI file could not be loaded.
     pub(super) async fn apply(self: &Arc<Self>, draft: &mut Draft, config: Arc<Config>) -> Vec<OpenError> {
         config
             .warnings
@@ -82,7 +81,7 @@ impl Upkeep {
             draft.sources.push(source);
         }
 
-        let mut failures = Vec::new();
+        let mut failures = self.add_apis(draft, &config, &before).await;
         for path in &config.catalogs {
             let old = before.iter().find(|source| matches!(&source.kind, Kind::File(other) if other == path));
             if let Some(unchanged) = old.filter(|old| old.status != Status::Listing && is_alike) {

@@ -22,8 +22,8 @@ use crate::{Purpose, Source, Status};
 const MAX_AGE: Duration = Duration::from_secs(24 * 3600);
 /// Servers that register tools one by one send a notice for each.
 const DEBOUNCE: Duration = Duration::from_millis(100);
-const FIRST_RETRY: Duration = Duration::from_secs(2);
-const LAST_RETRY: Duration = Duration::from_secs(600);
+pub(super) const FIRST_RETRY: Duration = Duration::from_secs(2);
+pub(super) const LAST_RETRY: Duration = Duration::from_secs(600);
 
 /// The task that looks after one server. It ends when this is dropped.
 pub(super) struct Keeper {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
-use toolcrib_gateway::{Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
+use toolcrib_gateway::{ApiSettings, Environment, Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
 use toolcrib_store::{Location, Store};
 
 /// After this, a command says which servers it is waiting for.
@@ -23,6 +23,9 @@ pub(super) struct Sources {
     /// Tool definitions as JSON Lines; may be repeated
     #[arg(long, value_name = "FILE")]
     pub catalog: Vec<PathBuf>,
+    /// An OpenAPI document, by path or URL, as the app APP; may be repeated
+    #[arg(long, value_name = "APP=FILE", value_parser = api)]
+    pub openapi: Vec<ApiSettings>,
     /// A folder of skills; may be repeated
     #[arg(long, value_name = "DIR")]
     pub skills: Vec<PathBuf>,
@@ -52,6 +55,12 @@ pub(super) fn ranker_name(ranker: Ranker) -> &'static str {
     }
 }
 
+fn api(text: &str) -> Result<ApiSettings, String> {
+    let named = text.split_once('=').filter(|(app, document)| !app.contains('/') && !document.is_empty());
+    let (app, document) = named.ok_or("write an app's name and its document, as in pets=openapi.yaml")?;
+    ApiSettings::new(app, document, &Environment::current())
+}
+
 fn store_location() -> Location {
     Location::from_environment(Folders::from_environment().store())
 }
@@ -66,15 +75,15 @@ impl Sources {
         let folders = Folders::from_environment();
         let mut config = self.config;
         let default = folders.default_config();
-        if config.is_none() && self.catalog.is_empty() && !self.example && (self.skills.is_empty() || default.exists())
-        {
+        let names_tools = !self.catalog.is_empty() || !self.openapi.is_empty() || self.example;
+        if config.is_none() && !names_tools && (self.skills.is_empty() || default.exists()) {
             // A config runs programs, so one that merely lies in the working folder is not taken unasked.
             if !default.exists() && Path::new("toolcrib.toml").exists() {
                 bail!("no tools were named. To use the config in this folder, add `--config toolcrib.toml`");
             } else if !default.exists() {
                 bail!(
                     "no tools were named, and {} does not exist. Run `toolcrib init`, or add `--config FILE`, \
-                     `--catalog FILE` or `--example`",
+                     `--catalog FILE`, `--openapi APP=FILE` or `--example`",
                     default.display()
                 );
             }
@@ -92,6 +101,7 @@ impl Sources {
             config,
             store: store_location(),
             catalogs: self.catalog,
+            apis: self.openapi,
             skills: self.skills,
             loads_registered,
             functions,

@@ -1,0 +1,131 @@
+//! An API that an OpenAPI document describes: `[openapi.NAME]`, and `--openapi APP=FILE`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use url::Url;
+
+use crate::expand::Expander;
+use crate::{Environment, Secrets, Span};
+
+/// As it is written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ApiEntry {
+    document: Option<String>,
+    base_url: Option<String>,
+    variables: IndexMap<String, String>,
+    headers: IndexMap<String, String>,
+    token: Option<String>,
+    credentials: IndexMap<String, String>,
+    allow_references: Vec<String>,
+    allow_origins: Vec<String>,
+    call_timeout: Option<Span>,
+    refresh: Option<Span>,
+}
+
+/// Has no `Debug`, since it holds secrets.
+#[derive(Clone, PartialEq)]
+pub struct ApiSettings {
+    pub name: String,
+    /// An `http:`, `https:` or `file:` URL, like each of `allow_references`.
+    pub document: Url,
+    pub base_url: Option<Url>,
+    pub variables: Vec<(String, String)>,
+    pub headers: Vec<(String, String)>,
+    pub token: Option<String>,
+    /// By the name of their security scheme.
+    pub credentials: Vec<(String, String)>,
+    /// Folders and addresses under which the document's references may read.
+    pub allow_references: Vec<Url>,
+    /// Origins that a refreshed document may begin to send requests to.
+    pub allow_origins: Vec<String>,
+    pub call_timeout: Duration,
+    /// How often a document at a URL is fetched again.
+    pub refresh: Duration,
+    pub secrets: Secrets,
+}
+
+impl ApiSettings {
+    /// With default settings. `document` is a URL, or a path from the working folder.
+    pub fn new(name: &str, document: &str, environment: &Environment) -> Result<Self, String> {
+        let entry = ApiEntry { document: Some(document.replace("${", "$${")), ..ApiEntry::default() };
+        let beside_paths = environment.working_folder.join("toolcrib.toml");
+        Self::resolve(name, &entry, &beside_paths, environment).map(|(settings, _)| settings)
+    }
+
+    /// Also gives the files that its values were read from.
+    pub(crate) fn resolve(
+        name: &str,
+        entry: &ApiEntry,
+        file: &Path,
+        environment: &Environment,
+    ) -> Result<(Self, Vec<PathBuf>), String> {
+        if name.trim().is_empty() {
+            return Err("it has no name; give it one".into());
+        }
+        let (unset, files, secrets) = Default::default();
+        let expander = &mut Expander { environment, file, is_lenient: false, unset, files, secrets };
+        let document = entry.document.as_ref().ok_or("it has no `document`; add the path or URL of one")?;
+        let token = entry.token.as_ref().map(|token| expander.expand(token)).transpose()?;
+        let origin = |written: &String| Ok(address("allow_origins", written, expander)?.origin().ascii_serialization());
+        let allow_origins = entry.allow_origins.iter().map(origin).collect::<Result<_, String>>()?;
+        let allowed = |written: &String| place("allow_references", written, expander);
+        let allow_references = entry.allow_references.iter().map(allowed).collect::<Result<_, _>>()?;
+        let mut settings = Self {
+            name: name.to_owned(),
+            document: place("document", document, expander)?,
+            base_url: entry.base_url.as_ref().map(|url| address("base_url", url, expander)).transpose()?,
+            variables: table(&entry.variables, expander)?,
+            headers: table(&entry.headers, expander)?,
+            token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
+            credentials: table(&entry.credentials, expander)?,
+            allow_references,
+            allow_origins,
+            call_timeout: entry.call_timeout.map_or(Duration::from_secs(60), |span| span.0),
+            refresh: entry.refresh.map_or(Duration::from_secs(3600), |span| span.0),
+            secrets: std::mem::take(&mut expander.secrets),
+        };
+        let values = settings.headers.iter().chain(&settings.credentials).map(|(_, value)| value);
+        values.chain(&settings.token).for_each(|secret| settings.secrets.add(secret));
+        Ok((settings, std::mem::take(&mut expander.files)))
+    }
+
+    /// The document's path, unless it is at a URL.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.document.to_file_path().ok().filter(|_| self.document.scheme() == "file")
+    }
+
+    /// Names the stored copy of its document. No other setting moves it, since that copy says which hosts are known.
+    pub fn fingerprint(&self) -> String {
+        hex::encode(Sha256::digest(serde_json::json!(["openapi", self.name, self.document.as_str()]).to_string()))
+    }
+}
+
+/// An empty value, such as `${KEY:-}` gives, counts as none.
+fn table(written: &IndexMap<String, String>, expander: &mut Expander<'_>) -> Result<Vec<(String, String)>, String> {
+    let expand = |(name, value): (&String, &String)| Ok((name.clone(), expander.expand(value)?.trim().to_owned()));
+    let pairs: Vec<_> = written.iter().map(expand).collect::<Result<_, String>>()?;
+    Ok(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect())
+}
+
+fn address(key: &str, written: &str, expander: &mut Expander<'_>) -> Result<Url, String> {
+    let url = Url::parse(&expander.expand(written)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| format!("its `{key}` is not an http:// or https:// address"))?;
+    expander.secrets.add_named("", url.as_str());
+    Ok(url)
+}
+
+/// An address or a path.
+fn place(key: &str, written: &str, expander: &mut Expander<'_>) -> Result<Url, String> {
+    let text = expander.expand(written)?;
+    if text.contains("://") {
+        return address(key, written, expander);
+    }
+    // Parsing it again resolves `..`, as it is resolved in a reference.
+    let url = Url::from_file_path(expander.environment.path(&text, expander.folder())).ok();
+    url.and_then(|url| Url::parse(url.as_str()).ok()).ok_or_else(|| format!("its `{key}` is not a usable path"))
+}

@@ -13,6 +13,7 @@ import ask
 import export
 import first_turn
 import learning
+import openapi
 import relay
 import search
 import tokens
@@ -35,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export):
+    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -63,6 +64,11 @@ def parse_arguments() -> argparse.Namespace:
     jobs[ask].add_argument("set", type=existing, metavar="SET", help="a labelled set's folder, with phrased.jsonl")
     jobs[learning].add_argument("sets", type=existing, nargs="+", metavar="SET", help="a labelled set's folder")
     jobs[learning].add_argument("--tuning", action="store_true", help="score the part kept for choosing weights")
+    jobs[openapi].add_argument("documents", type=existing, nargs="*", metavar="DOCUMENT", help="plain or gzipped")
+    file(jobs[openapi], "--race", "time this JSON document's first search beside fastmcp", required=False)
+    jobs[openapi].add_argument("--directory", type=existing, metavar="DIR", help="load every JSON document under it")
+    number(jobs[openapi], "--sample", 40, "operations of each document to call")
+    number(jobs[openapi], "--launches", 3, "timed launches of each side")
     return parser.parse_args()
 
 

@@ -14,6 +14,7 @@ mod schema;
 mod security;
 mod servers;
 mod syntax;
+mod transcode;
 
 pub use document::{Document, Settings, Skipped};
 pub use files::Loader;

@@ -5,6 +5,7 @@ use serde_saphyr::options::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use toolcrib_catalog::text::one_line;
 
 use crate::limits;
+use crate::transcode::JsonText;
 
 /// The text of a file in UTF-8 or UTF-16, with or without a byte order mark.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
@@ -53,7 +54,7 @@ pub(crate) fn to_json(text: String) -> Result<String, String> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: limits::ALIASED_VALUES },
     };
-    serde_saphyr::from_str_with_options::<serde_json::Value>(&text, options)
-        .map(|value| value.to_string())
+    serde_saphyr::from_str_with_options::<JsonText>(&text, options)
+        .map(|json| json.0)
         .map_err(|error| format!("its YAML cannot be read: {}", one_line(&error.to_string(), 300)))
 }

@@ -86,10 +86,10 @@ fn allow_null(schema: &mut Map<String, Value>) {
         schema.insert("anyOf".into(), json!([inner, {"type": "null"}]));
         return schema.extend(description.map(|text| ("description".into(), text)));
     }
-    for (keyword, null) in [("type", json!("null")), ("enum", Value::Null)] {
+    for (keyword, none) in [("type", json!("null")), ("enum", Value::Null)] {
         match schema.get_mut(keyword) {
-            Some(Value::Array(options)) if !options.contains(&null) => options.push(null),
-            Some(one @ Value::String(_)) if *one != null => *one = json!([one.take(), null]),
+            Some(Value::Array(options)) if !options.contains(&none) => options.push(none),
+            Some(one @ Value::String(_)) if *one != none => *one = json!([one.take(), none]),
             _ => {}
         }
     }

@@ -33,7 +33,7 @@ impl Reply {
         let text = match &body {
             Some(bytes) => as_text(bytes, &media_type),
             None => Some(format!(
-                "The request was carried out with {heading}, but its answer is over the limit of {} MiB. Ask for less.",
+                "The API answered {heading}, with a body over the limit of {} MiB, which is not shown.",
                 ANSWER_BYTES >> 20
             )),
         };

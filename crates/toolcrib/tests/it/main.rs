@@ -18,6 +18,7 @@ mod learning;
 mod listing;
 mod long_results;
 mod onboarding;
+mod openapi;
 mod policy;
 mod questions;
 mod relay;

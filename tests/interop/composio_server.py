@@ -156,6 +156,7 @@ class Composio(StandIn):
             "GET /api/v3.1/connected_accounts": self.list_accounts,
             "POST /api/v3.1/connected_accounts": lambda _: (400, self.error(400, "use /connected_accounts/link")),
             "POST /api/v3.1/connected_accounts/link": self.link,
+            "DELETE /api/v3.1/connected_accounts/([^/]+)": self.delete_account,
         }
 
     def pages(self) -> Routes:

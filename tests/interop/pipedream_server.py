@@ -165,6 +165,7 @@ class Pipedream(StandIn):
             f"POST {PROJECT}/actions/props": self.reload,
             f"POST {PROJECT}/actions/run": self.run,
             f"GET {PROJECT}/accounts": self.list_accounts,
+            f"DELETE {PROJECT}/accounts/([^/]+)": self.delete_account,
             f"POST {PROJECT}/tokens": self.link,
         }
 

@@ -108,6 +108,12 @@ class StandIn(ABC):
         self.accounts[account.id] = account
         return account
 
+    def delete_account(self, request: Request, id: str) -> Json:
+        require(id in self.accounts, "there is no such account", 404)
+        # It stays, under no user, so that its id is not given out again.
+        self.accounts[id] = Account(id, "", self.accounts[id].app, "revoked")
+        return {"success": True}
+
     def require_account(self, id: Any, user: Any, app: str) -> None:
         wanted = Account(id, user, app, "active")
         require(self.accounts.get(id) == wanted, f"{id!r} is not an active {app} account of {user!r}", 403)

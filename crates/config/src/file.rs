@@ -7,12 +7,13 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::accounts::PlatformEntry;
+use crate::api::ApiEntry;
 use crate::clients::{self, ClientFile};
 use crate::expand::Expander;
 use crate::server::Reads;
 use crate::{
-    AppSettings, Ask, Audit, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy,
-    Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
+    ApiSettings, AppSettings, Ask, Audit, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning,
+    Plan, Policy, Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -28,6 +29,7 @@ struct OwnFile {
     servers: IndexMap<String, Entry>,
     composio: Option<PlatformEntry>,
     pipedream: Option<PlatformEntry>,
+    openapi: IndexMap<String, ApiEntry>,
     apps: BTreeMap<String, AppSettings>,
     plans: BTreeMap<String, Plan>,
     tools: Tools,
@@ -162,6 +164,15 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
                 }
                 config.skipped.push(Skipped { name, reason });
             }
+        }
+    }
+    for (name, entry) in &own.openapi {
+        match ApiSettings::resolve(name, entry, path, environment) {
+            Ok((api, files)) => {
+                config.files.extend(files);
+                config.apis.push(api);
+            }
+            Err(why) => config.warnings.push(format!("API `{name}` in {} is skipped: {why}", path.display())),
         }
     }
     Ok(config)

@@ -3,6 +3,7 @@
 //! A fault in the file as a whole is a [`ConfigError`]. A fault in one server's entry only sets that server aside.
 
 mod accounts;
+mod api;
 mod apps;
 mod asking;
 pub mod clients;
@@ -20,6 +21,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use accounts::{OAuth, Platform, PlatformLogin};
+pub use api::ApiSettings;
 pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
 pub use asking::{Ask, Compound, CompoundCall, Intent, Learning, Selector, SelectorApi};
 pub use entry::{Entry, Span, Transport};
@@ -40,6 +42,7 @@ pub struct Config {
     /// In the order of the file.
     pub servers: Vec<Server>,
     pub platforms: Vec<Platform>,
+    pub apis: Vec<ApiSettings>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
     pub catalogs: Vec<PathBuf>,

@@ -19,6 +19,8 @@ use crate::{Grouped, Permission, Rule, Source};
 
 /// Each takes a bit for every tool, and its lists.
 const MAX_SIGHTS: usize = 16_384;
+/// An API with more is too large to load, even by entity.
+const MAX_NATIVE_OPERATIONS: usize = 100;
 
 pub struct Snapshot {
     pub config: Arc<Config>,
@@ -201,8 +203,12 @@ impl Snapshot {
     /// As the config says, or else by the app's source.
     pub(crate) fn tier(&self, app: usize) -> Tier {
         let app = &self.catalog.apps()[app];
-        let is_long_tail = || {
-            self.homes.get(&app.name).is_some_and(|home| matches!(home.connector, accounts::Connector::Platform { .. }))
+        let is_long_tail = || match app.tools.first().map(|&tool| &self.source_of(tool).kind) {
+            Some(Kind::Api(_)) => app.tools.len() > MAX_NATIVE_OPERATIONS,
+            _ => self
+                .homes
+                .get(&app.name)
+                .is_some_and(|home| matches!(home.connector, accounts::Connector::Platform { .. })),
         };
         let configured = self.config.apps.get(&app.name).and_then(|settings| settings.tier);
         configured.unwrap_or_else(|| if is_long_tail() { Tier::LongTail } else { Tier::Native })

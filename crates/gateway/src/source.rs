@@ -8,10 +8,11 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::{Descriptions, Naming, ToolSet};
-use toolcrib_config::{Config, Server};
+use toolcrib_config::{ApiSettings, Config, Server};
 use toolcrib_search::{KeywordIndex, VectorKey, Vectors};
 use toolcrib_sources::Functions;
 use toolcrib_sources::mcp::{Listing, Upstream};
+use toolcrib_sources::openapi::Api;
 use toolcrib_sources::platforms::{App, Platform};
 use toolcrib_sources::skills::Skill;
 
@@ -32,6 +33,7 @@ pub struct Source {
 pub(crate) enum Kind {
     Server(ServerSource),
     Platform(PlatformPart),
+    Api(ApiSource),
     /// Its tools can be found, but only a harness can run them.
     File(PathBuf),
     Functions(Arc<Functions>),
@@ -87,6 +89,13 @@ impl PlatformPart {
 /// Stands in the catalog for an app whose tools are not known until it is connected, so that a search can lead to it.
 pub(crate) fn placeholder(app: &str, title: &str, description: &str) -> serde_json::Value {
     serde_json::json!({"app": app, "name": format!("{title} (app)"), "description": description})
+}
+
+#[derive(Clone)]
+pub(crate) struct ApiSource {
+    pub settings: Arc<ApiSettings>,
+    /// `None` until its document has been read.
+    pub api: Option<Arc<Api>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +156,7 @@ impl Source {
         match &self.kind {
             Kind::Server(server) => server.settings.name.clone(),
             Kind::Platform(part) => part.name(),
+            Kind::Api(api) => api.settings.name.clone(),
             Kind::File(path) => path.display().to_string(),
             Kind::Functions(functions) => functions.app.clone(),
             Kind::Registered(app, _) => app.clone(),
@@ -159,6 +169,7 @@ impl Source {
     pub fn kind_name(&self) -> &'static str {
         match &self.kind {
             Kind::Server(_) => "mcp",
+            Kind::Api(_) => "openapi",
             Kind::Platform(part) => part.platform.settings().name(),
             Kind::File(_) => "catalog",
             Kind::Functions(_) => "functions",
@@ -188,6 +199,18 @@ impl Source {
     /// What an MCP server has listed.
     pub fn listing(&self) -> Option<&Listing> {
         self.server()?.listing.as_deref()
+    }
+
+    /// Whether it is a server or an API whose tools are not known yet.
+    pub(crate) fn is_unlisted(&self) -> bool {
+        self.server().is_some_and(|server| server.listing.is_none()) || self.api().is_some_and(|api| api.api.is_none())
+    }
+
+    pub(crate) fn api(&self) -> Option<&ApiSource> {
+        match &self.kind {
+            Kind::Api(api) => Some(api),
+            _ => None,
+        }
     }
 
     pub(crate) fn server(&self) -> Option<&ServerSource> {

@@ -6,6 +6,7 @@ mod function;
 pub mod http_client;
 pub mod mcp;
 pub mod oauth;
+pub mod openapi;
 pub mod platforms;
 pub mod skills;
 

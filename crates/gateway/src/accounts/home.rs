@@ -9,7 +9,7 @@ use toolcrib_store::{Account, AccountKey, AccountState, Owner};
 use url::Url;
 
 use crate::Source;
-use crate::source::{Kind, ServerSource};
+use crate::source::{ApiSource, Kind, ServerSource};
 
 #[derive(Clone)]
 pub(crate) struct Home {
@@ -33,9 +33,16 @@ pub(crate) enum Connector {
         resource: Url,
         settings: Box<OAuth>,
     },
+    /// The user gives an API key.
+    Key,
 }
 
 impl Home {
+    /// Whether this owner can have an account here.
+    pub fn is_for(&self, owner: &Owner) -> bool {
+        !owner.is_anonymous() && (!self.is_shared || *owner == Owner::operator())
+    }
+
     pub fn key(&self, owner: &Owner, app: &str, label: &str) -> AccountKey {
         AccountKey { owner: owner.clone(), app: app.into(), provider: self.provider.clone(), label: label.into() }
     }
@@ -72,6 +79,17 @@ pub(crate) fn homes(sources: &[Source]) -> HashMap<String, Home> {
 fn own_home(source: &Source) -> Option<Home> {
     match &source.kind {
         Kind::Server(server) => server_home(server),
+        Kind::Api(ApiSource { settings, api: Some(api) }) => Some(Home {
+            connector: match &settings.oauth {
+                Some(oauth) if !oauth.client_credentials => {
+                    Connector::OAuth { resource: api.address().clone(), settings: api.oauth().into() }
+                }
+                _ => settings.per_user.then_some(Connector::Key)?,
+            },
+            provider: api.address().origin().ascii_serialization(),
+            needs_account: true,
+            is_shared: settings.shared,
+        }),
         _ => None,
     }
 }

@@ -133,12 +133,7 @@ impl Gateway {
     fn place_for_account(&self, caller: &Caller, app: &str, label: Option<&str>) -> Result<(Home, AccountKey), Error> {
         let label = account_label(label.or(caller.account.as_deref()).unwrap_or(AccountKey::DEFAULT_LABEL))?;
         let view = self.view(caller);
-        let is_for_caller = |home: &&Home| {
-            view.may_connect(app)
-                && !caller.owner.is_anonymous()
-                && (!home.is_shared || caller.owner == Owner::operator())
-        };
-        let home = view.snapshot.homes.get(app).filter(is_for_caller);
+        let home = view.snapshot.homes.get(app).filter(|home| view.may_connect(app) && home.is_for(&caller.owner));
         let home =
             home.ok_or_else(|| Error::Invalid(format!("no app named `{}` takes an account", one_line(app, 80))))?;
         Ok((home.clone(), home.key(&caller.owner, app, label)))

@@ -41,7 +41,7 @@ impl Gateway {
         };
         let (name, label) = (view.app_name(app), label.as_deref().map(str::trim).filter(|label| !label.is_empty()));
         let text = match view.snapshot.homes.get(name) {
-            Some(home) if !home.is_shared && (home.needs_account || label.is_some()) => {
+            Some(home) if home.is_for(&caller.owner) && (home.needs_account || label.is_some()) => {
                 reply(name, self.connect(caller, name, label).await).map_err(Refusal::Explained)?
             }
             _ if view.is_connectable(app) => view.how_to_connect(caller, app),

@@ -54,6 +54,16 @@ impl Gateway {
                     Request { method: "tools/call", params, owner, credential, client, is_read_only, tool: Some(tool) };
                 server.upstream.call(&request).await.map(ToolResult)
             }
+            Kind::Api(source) => {
+                let api = source.api.as_ref().ok_or_else(|| refusal::not_runnable(tool))?;
+                match api.call(tool.name(), &arguments.json, credential.as_ref()).await {
+                    // The fault is the call's, and must not count against the tool's health.
+                    Err(Failure::Rejected(error)) => {
+                        Ok(ToolResult::error(&format!("{} was not run: {}.", tool.id(), error.message)))
+                    }
+                    outcome => outcome,
+                }
+            }
             Kind::Platform(part) => match platform_user(&*part.platform, &caller.owner) {
                 Some(user) => {
                     let account = account.and_then(|account| account.reference.as_deref());
@@ -78,14 +88,13 @@ impl Gateway {
     }
 
     async fn needs_sign_in(&self, caller: &Caller, view: &View, tool: Tool<'_>, label: &str) -> Refusal {
-        let way =
-            match view.snapshot.homes.get(tool.app()).filter(|home| !home.is_shared && !caller.owner.is_anonymous()) {
-                Some(home) => {
-                    let connecting = Box::pin(self.new_link(home, &home.key(&caller.owner, tool.app(), label))).await;
-                    super::connect_app::reply(tool.app(), connecting).unwrap_or_else(|why| why)
-                }
-                None => "The operator must connect it.".into(),
-            };
+        let way = match view.snapshot.homes.get(tool.app()).filter(|home| home.is_for(&caller.owner)) {
+            Some(home) => {
+                let connecting = Box::pin(self.new_link(home, &home.key(&caller.owner, tool.app(), label))).await;
+                super::connect_app::reply(tool.app(), connecting).unwrap_or_else(|why| why)
+            }
+            None => "The operator must connect it.".into(),
+        };
         Refusal::Explained(format!("{} was not run: it needs a signed-in account. {way}", tool.id()))
     }
 }

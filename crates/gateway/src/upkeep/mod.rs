@@ -1,5 +1,6 @@
 //! The background work that keeps snapshots current. All that is mutable in a gateway lives here.
 
+mod apis;
 mod approval;
 mod catalog_cache;
 mod files;
@@ -21,6 +22,7 @@ use toolcrib_search::Encoder;
 use toolcrib_sources::mcp::{Supervisor, ancestor_configs};
 use toolcrib_store::{KeyedLocks, Owner, Store};
 
+use self::apis::ApiKeepers;
 use self::files::Stamps;
 pub use self::in_process::Registration;
 use self::servers::Keeper;
@@ -80,6 +82,7 @@ pub(crate) struct Draft {
     pub sources: Vec<Source>,
     pub encoder: Option<Arc<Encoder>>,
     keepers: HashMap<String, Keeper>,
+    api_keepers: ApiKeepers,
     stamps: Stamps,
     /// The config has changed, and may still be being written.
     is_config_settling: bool,

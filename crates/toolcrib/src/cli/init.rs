@@ -10,6 +10,7 @@ use anyhow::{Context, bail};
 use clap::Args;
 use toolcrib_config::clients::{ClientFile, known_clients, own_file_with};
 use toolcrib_config::{Entry, Environment, Folders, Server, SkipReason, own_entries, read_text};
+use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::{Supervisor, Upstream};
 
 use super::output::{count, say};
@@ -139,7 +140,12 @@ async fn try_server(file: &ClientFile, name: &str, environment: &Environment) ->
     let supervisor = Arc::new(Supervisor::new(false, 1, file.path.display().to_string()));
     let listing = Upstream::new(Arc::new(server), supervisor.clone(), drop).list(None).await;
     supervisor.shut_down().await;
-    Ok((entry, listing.map_err(|failure| failure.to_string())?.tools.len()))
+    match listing {
+        Err(Failure::SignIn) => {
+            Err(format!("it wants a sign-in; add it under [servers], and run `toolcrib connect {name}`"))
+        }
+        listing => Ok((entry, listing.map_err(|failure| failure.to_string())?.tools.len())),
+    }
 }
 
 /// The name that an entry has among `known`. Every client will see every server, so a server that two of them have

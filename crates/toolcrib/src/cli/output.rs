@@ -1,7 +1,7 @@
 //! Everything that the command line prints goes through here.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self};
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -27,7 +27,7 @@ pub(super) fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    tracing::error!("{error:#}");
     ExitCode::FAILURE
 }
 
@@ -43,7 +43,15 @@ struct Plain;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
     fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
-        write!(writer, "{}", if *event.metadata().level() <= Level::WARN { "warning: " } else { "" })?;
+        write!(
+            writer,
+            "{}",
+            match *event.metadata().level() {
+                Level::ERROR => "error: ",
+                Level::WARN => "warning: ",
+                _ => "",
+            }
+        )?;
         context.format_fields(writer.by_ref(), event)?;
         writeln!(writer)
     }

@@ -5,6 +5,7 @@
 #![cfg(unix)]
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod accounts;
 mod ask;
 mod bad_input;
 mod changes;
@@ -13,14 +14,20 @@ mod conformance;
 mod entities;
 mod finding;
 mod http_access;
+mod identity;
 mod interop;
 mod learning;
 mod listing;
 mod long_results;
 mod onboarding;
+mod openapi;
+mod operations;
+mod platforms;
 mod policy;
+mod polish;
 mod questions;
 mod relay;
+mod replicas;
 mod sessions;
 mod skills;
 mod soak;

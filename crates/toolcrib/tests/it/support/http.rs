@@ -67,6 +67,14 @@ impl HttpServer {
         (response.status().as_u16(), serde_json::from_str(&response.text().unwrap()).unwrap_or_default())
     }
 
+    /// The text of a call through `call_tool`.
+    pub fn call_as(&self, key: &str, name: &str, arguments: Value) -> String {
+        let params = json!({"name": "call_tool", "arguments": {"name": name, "arguments": arguments}});
+        let reply = self.call(&[("authorization", &format!("Bearer {key}"))], params).message;
+        assert!(reply["result"].is_object(), "{reply}");
+        super::text(&reply["result"])
+    }
+
     /// A `tools/call` of revision 2026-07-28, from a client that can show forms.
     pub fn call(&self, headers: &[(&str, &str)], params: Value) -> Reply {
         let name = params["name"].as_str().unwrap().to_owned();

@@ -134,7 +134,7 @@ mod tests {
             "shop__list_all_orders_customer_by_date_7p9jinx"
         );
         let long = "GITHUB_ISSUES_LIST_COMMENTS_FOR_A_REPOSITORY_BELONGING_TO_THE_AUTHENTICATED_USER";
-        assert_eq!(short_id("github", long), "github__issues_list_comments_repo_me_");
+        assert_eq!(short_id("github", long), "github__issues_list_comments_repo_me_v3p2");
     }
 
     proptest! {

@@ -94,8 +94,7 @@ fn a_quota_counts_calls_by_every_route_and_says_when_to_come_back() {
     let server = workspace.serve_http(&[]);
     let session = server.api(&backend, "POST /v1/sessions", json!({"user": "ada", "provider": "anthropic"})).1;
     let turn = |id: &str| {
-        let calls =
-            json!({"calls": [{"type": "tool_use", "id": id, "name": "call_tool", "input": {"name": "app__count"}}]});
+        let calls = json!({"calls": [{"type": "tool_use", "id": format!("toolu_unique_{id}"), "name": "call_tool", "input": {"name": "app__count"}}]});
         server.api(&backend, &format!("POST /v1/sessions/{}/calls", session["id"].as_str().unwrap()), calls).0
     };
     let ask = || server.api(&backend, "POST /v1/ask", json!({"user": "ada", "question": "count"})).0;

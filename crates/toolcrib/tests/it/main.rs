@@ -16,6 +16,7 @@ mod finding;
 mod http_access;
 mod identity;
 mod interop;
+mod isolation;
 mod learning;
 mod listing;
 mod long_results;

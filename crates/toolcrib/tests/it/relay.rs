@@ -59,7 +59,7 @@ fn arguments_that_cannot_be_read_are_refused_and_not_replaced() {
 #[test]
 fn a_wrong_call_is_answered_with_what_makes_the_next_one_right() {
     let mut mcp = Mcp::spawn(&mut Workspace::new().toolcrib(&["serve", "--example", "--ranker", "keyword"]));
-    let result = mcp.call("call_tool", json!({"name": "clock__current_time", "arguments": {"Zone": "UTC"}}));
+    let result = mcp.call("call_tool", json!({"name": "clock__current_time", "arguments": {"zones": "UTC"}}));
     assert!(result["isError"] == true && result.get("structuredContent").is_none());
     assert_contains(&text(&result), &["`zone` is required", "did you mean `zone`?", r#""required":["zone"]"#]);
     assert_contains(&mcp.dispatch("clock__curent_time", json!({})), &["The nearest ids are clock__current_time"]);

@@ -61,7 +61,7 @@ impl Cluster {
 }
 
 fn calls(id: &str, name: &str, input: Value) -> Value {
-    json!({"calls": [{"type": "tool_use", "id": id, "name": name, "input": input}]})
+    json!({"calls": [{"type": "tool_use", "id": format!("toolu_unique_{id}"), "name": name, "input": input}]})
 }
 
 #[test]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import ask
+import enrich
 import export
 import first_turn
 import learning
@@ -35,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export):
+    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, enrich):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -53,6 +54,8 @@ def parse_arguments() -> argparse.Namespace:
         file(jobs[job], "--queries", "queries as JSON Lines")
     for job in (search, tokens, accuracy, learning, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
+    file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
+    jobs[enrich].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME to fill with dummy examples")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")
     file(jobs[relay], "--catalog", "also measure toolcrib with these tools loaded", required=False)

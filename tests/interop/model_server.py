@@ -6,6 +6,7 @@ The script is a JSON list. Each request takes the next step, even if it is refus
     ... with "each": [{...}, {...}]       one call for each set of arguments (Anthropic and Chat only)
     ... with "unchecked": true            a call even of a tool that is not available
     {"text": "..."}                       a final answer
+    {"requests": {"APP NAME": [...]}}     the answer to `toolcrib enrich`, for those of its tools that are listed
     {"status": 429}                       an error that asks for a retry in 10 ms
 
 The first line printed is the base URL.
@@ -108,6 +109,12 @@ def require_results_next(history: list[Json], calls: Listing, results: Listing) 
 def blocks(holder: Json, kind: str) -> list[Json]:
     content = holder.get("content", [])
     return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]
+
+
+def requests_for_tools(request: Json, by_tool: Json) -> str:
+    message = (request.get("messages") or request.get("input") or request["contents"])[-1]
+    tools = json.loads(message.get("content") or message["parts"][0]["text"])
+    return json.dumps({tool["number"]: by_tool.get(f"{tool['app']} {tool['name']}", []) for tool in tools})
 
 
 class Anthropic:
@@ -343,6 +350,8 @@ class Handler(BaseHTTPRequestHandler):
             request = json.loads(body)
             require(not request.get("stream"), "streaming is not supported")
             available = api.check(request, betas)
+            if "requests" in step:
+                step = {"text": requests_for_tools(request, step["requests"])}
             turn = Turn(number, model or request["model"], step, len(body) // BYTES_PER_TOKEN)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise Refusal(f"the request is malformed: {error!r}") from error
@@ -370,8 +379,8 @@ def main() -> None:
     parser.add_argument("--log", type=Path, required=True, metavar="FILE", help="gets each request's body as a line")
     options = parser.parse_args()
     script = json.loads(options.script.read_bytes())
-    if not script or any(len({"call", "text", "status"}.intersection(step)) != 1 for step in script):
-        parser.error("the script must be a list of steps, each with one of `call`, `text` and `status`")
+    if not script or any(len({"call", "text", "requests", "status"}.intersection(step)) != 1 for step in script):
+        parser.error("the script must be a list of steps, each with one of `call`, `text`, `requests` and `status`")
     options.log.touch()
     with Server(script, options.log) as server:
         print(f"http://127.0.0.1:{server.server_port}", flush=True)

@@ -93,6 +93,9 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         }
     }
 
+    if own.search.encoder.is_some() && own.search.endpoint.is_some() {
+        return Err(ConfigError::new(path, "`search.encoder` and [search.endpoint] each name an encoder; remove one"));
+    }
     if let Some(encoder) = &mut own.search.encoder
         && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
     {

@@ -28,7 +28,7 @@ pub use paths::Folders;
 pub use patterns::Patterns;
 pub use secrets::Secrets;
 pub use server::{Endpoint, Launch, Program, Server, SkipReason, Skipped};
-pub use settings::{Http, Mode, Policy, RankerChoice, Results, Search, Tools, Verdict};
+pub use settings::{EmbeddingEndpoint, Http, Mode, Policy, RankerChoice, Results, Search, Tools, Verdict};
 
 /// Everything that toolcrib runs on.
 #[derive(Clone, Default, PartialEq)]

@@ -98,6 +98,29 @@ pub struct Search {
     pub adapt: Option<bool>,
     pub query_prefix: String,
     pub tool_prefix: String,
+    /// Embeds in place of `encoder`.
+    pub endpoint: Option<EmbeddingEndpoint>,
+    /// Whether the example requests that `enrich` has stored are used. They are unless this is false.
+    pub examples: Option<bool>,
+}
+
+/// `[search.endpoint]`: a server with OpenAI's embeddings API.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmbeddingEndpoint {
+    pub base_url: String,
+    pub model: String,
+    /// The variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// For a model that can shorten its vectors.
+    pub dimensions: Option<NonZeroUsize>,
+    /// For a query, after which keywords answer alone.
+    #[serde(default = "query_timeout")]
+    pub timeout: Span,
+}
+
+fn query_timeout() -> Span {
+    Span(Duration::from_secs(2))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -25,6 +25,7 @@
 mod ask;
 mod call;
 mod caller;
+mod enrich;
 mod error;
 mod gateway;
 mod health;
@@ -35,6 +36,7 @@ mod offers;
 mod options;
 mod policy;
 mod providers;
+mod retry;
 mod search;
 mod session;
 mod snapshot;
@@ -46,6 +48,7 @@ mod view;
 
 pub use ask::{Answer, AskStatus, Attempt, ToolCall};
 pub use caller::{Caller, Widened};
+pub use enrich::{Assignment, Writing, WrittenBatch};
 pub use error::Error;
 pub use gateway::{Gateway, Notice, Watcher};
 pub use items::{Grouped, Item};

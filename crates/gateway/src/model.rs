@@ -8,11 +8,9 @@ use toolcrib_mcp::{Json, Object, to_json};
 use toolcrib_sources::http_client;
 use url::Url;
 
-use crate::{Provider, Session};
+use crate::{Provider, Session, retry};
 
 const RETRIES: u32 = 2;
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_TOKENS: u32 = 8_192;
 
@@ -141,41 +139,21 @@ impl Model {
     }
 
     async fn post(&self, prompt: &Prompt<'_>, body: String) -> Result<Object, ModelError> {
-        let mut attempt = 0;
-        loop {
+        let request = || {
             let request =
                 self.client.post(self.url.clone()).header("content-type", "application/json").body(body.clone());
             let mut request = prompt.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
             if self.provider == Provider::Anthropic {
                 request = request.header("anthropic-version", "2023-06-01");
             }
-            request = match (&self.key, self.provider) {
+            match (&self.key, self.provider) {
                 (None, _) => request,
                 (Some(key), Provider::Anthropic) => request.header("x-api-key", key),
                 (Some(key), Provider::Gemini) => request.header("x-goog-api-key", key),
                 (Some(key), _) => request.bearer_auth(key),
-            };
-            let unreachable =
-                |error| ModelError(format!("cannot be reached ({}); check its base URL", http_client::cause(error)));
-            let response = request.send().await.map_err(unreachable)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let text = response.text().await.map_err(unreachable)?;
-            let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-            let may_retry = header("x-should-retry")
-                .map_or(matches!(status.as_u16(), 408 | 409 | 429 | 500..), |retry| retry == "true");
-            if let Some(answer) = serde_json::from_str(&text).ok().filter(|_| status.is_success()) {
-                return Ok(answer);
-            } else if !may_retry || attempt == RETRIES {
-                let text = self.key.iter().fold(text, |text, key| text.replace(key, "[redacted]"));
-                return Err(ModelError(format!("answered {status}: {}", one_line(&text, 400))));
             }
-            let asked = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-            let wait = asked("retry-after-ms", 0.001)
-                .or_else(|| asked("retry-after", 1.0))
-                .unwrap_or(FIRST_WAIT * 4u32.pow(attempt));
-            tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
-            attempt += 1;
-        }
+        };
+        retry::send(request, self.key.as_deref(), RETRIES).await.map_err(ModelError)
     }
 
     fn read(&self, answer: &Object) -> Option<Reply> {

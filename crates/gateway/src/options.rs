@@ -26,6 +26,8 @@ pub struct Options {
     pub ranker: Option<Ranker>,
     /// In place of the config's.
     pub mode: Option<Mode>,
+    /// Leaves out stored example requests, whatever the config says.
+    pub ignores_examples: bool,
     pub purpose: Purpose,
     /// Whether callers are other people than the operator. Servers then inherit little of the environment.
     pub serves_many: bool,
@@ -67,6 +69,7 @@ impl Options {
             loads_registered: true,
             ranker,
             mode,
+            ignores_examples: false,
             purpose: Purpose::Serve,
             serves_many: false,
         }

@@ -39,7 +39,7 @@ pub struct Found {
 }
 
 impl Gateway {
-    /// Takes a few milliseconds of CPU, and never waits.
+    /// Takes a few milliseconds of CPU. It waits only for an embeddings endpoint, so with one, call it off the runtime.
     pub fn search(&self, caller: &Caller, query: &Query) -> Found {
         let view = self.view(caller);
         let ranker = query.ranker.unwrap_or(match view.snapshot.config.search.ranker {
@@ -56,11 +56,14 @@ impl Gateway {
             ranker,
         };
         let ranking = view.snapshot.searcher.search(&request, view.scope());
+        let failure = || view.snapshot.searcher.encoder()?.service()?.failure();
         let keyword_only =
             (ranking.ranker != ranker && !view.scope().is_empty()).then(|| match &*self.upkeep.meaning.borrow() {
                 Meaning::Unavailable(why) => why.clone(),
                 Meaning::Downloading { .. } => "the encoder is being downloaded".into(),
-                _ => "the tools are not all embedded yet; `toolcrib index` does that at once".into(),
+                _ => {
+                    failure().unwrap_or("the tools are not all embedded yet; `toolcrib index` does that at once".into())
+                }
             });
         Found { view, ranking, keyword_only }
     }
@@ -72,6 +75,10 @@ impl Gateway {
             Meaning::Embedding { total, .. } => *total > WORTH_WAITING_FOR,
             Meaning::Off | Meaning::Ready | Meaning::Unavailable(_) => true,
         };
-        let _ = tokio::time::timeout(patience, self.meaning().wait_for(is_not_near)).await;
+        let settled = async {
+            self.upkeep.await_examples().await;
+            let _ = self.meaning().wait_for(is_not_near).await;
+        };
+        let _ = tokio::time::timeout(patience, settled).await;
     }
 }

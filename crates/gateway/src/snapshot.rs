@@ -10,6 +10,7 @@ use toolcrib_search::{Encoder, Searcher, Segment};
 use toolcrib_store::User;
 
 use crate::call::compound::COMPOUND_APP;
+use crate::enrich::Enriched;
 use crate::items::Layout;
 use crate::source::{Kind, SKILLS_APP};
 use crate::view::Sight;
@@ -47,9 +48,11 @@ impl Snapshot {
             previous.sources.len() == sources.len()
                 && previous.sources.iter().zip(&sources).all(|(a, b)| Arc::ptr_eq(&a.indexed, &b.indexed))
         };
-        let segments = sources
-            .iter()
-            .map(|source| Segment { keywords: source.indexed.keywords.clone(), vectors: source.vectors.clone() });
+        let segments = sources.iter().map(|source| Segment {
+            keywords: source.indexed.keywords.clone(),
+            vectors: source.vectors.clone(),
+            examples: source.examples.as_ref().map(Enriched::for_search),
+        });
         let searcher = match previous.filter(has_same_tools) {
             Some(previous) => previous.searcher.with_segments(segments.collect(), encoder),
             None => {

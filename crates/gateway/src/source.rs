@@ -15,6 +15,7 @@ use toolcrib_sources::mcp::{Listing, Upstream};
 use toolcrib_sources::skills::Skill;
 
 use crate::Registration;
+use crate::enrich::Enriched;
 
 #[derive(Clone)]
 pub struct Source {
@@ -22,6 +23,8 @@ pub struct Source {
     pub(crate) indexed: Arc<Indexed>,
     /// `None` until the encoder has looked at this source.
     pub(crate) vectors: Option<Arc<Vectors>>,
+    /// `None` unless some of its tools have example requests.
+    pub(crate) examples: Option<Enriched>,
     pub status: Status,
     /// Tools that were set aside, lists that were cut, and the like.
     pub warnings: Vec<String>,
@@ -101,7 +104,23 @@ pub(crate) fn as_lines(definitions: &[toolcrib_mcp::Json]) -> Bytes {
 
 impl Source {
     pub(crate) fn new(kind: Kind, indexed: Indexed) -> Self {
-        Self { kind, indexed: Arc::new(indexed), vectors: None, status: Status::Ready, warnings: Vec::new() }
+        Self {
+            kind,
+            indexed: Arc::new(indexed),
+            vectors: None,
+            examples: None,
+            status: Status::Ready,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(crate) fn lacks_vectors(&self) -> bool {
+        self.vectors.is_none() || self.examples.as_ref().is_some_and(|examples| examples.vectors.is_none())
+    }
+
+    pub(crate) fn drop_vectors(&mut self) {
+        self.vectors = None;
+        self.examples.iter_mut().for_each(|examples| examples.vectors = None);
     }
 
     /// A server's or an app's name, or a file's path.

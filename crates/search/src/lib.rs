@@ -24,12 +24,13 @@ mod words;
 
 pub use keyword::KeywordIndex;
 pub use meaning::{
-    Encoder, EncoderError, EncoderFiles, Pooling, Record, VectorCache, VectorKey, Vectors, VectorsBuilder,
-    adapt_to_tools,
+    EmbeddingService, Encoder, EncoderError, EncoderFiles, Pooling, Record, Subject, VectorCache, VectorKey, Vectors,
+    VectorsBuilder, adapt_to_tools,
 };
 pub use rank::{Hit, Parts};
 pub use scope::Scope;
 pub use searcher::{Ranker, Ranking, Request, Searcher, Segment};
+pub use signals::examples::{ExampleWords, Examples};
 pub use signals::learned::Lessons;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.

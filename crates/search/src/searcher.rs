@@ -7,7 +7,7 @@ use toolcrib_catalog::{Catalog, ToolIndex};
 
 use crate::apps::AppNames;
 use crate::signals::exact::ExactNames;
-use crate::{Encoder, Hit, KeywordIndex, Lessons, Scope, Vectors, rank};
+use crate::{Encoder, Examples, Hit, KeywordIndex, Lessons, Scope, Vectors, rank};
 
 /// Longer than any request for a tool. The rest of a pasted document would only cost time.
 const QUERY_BYTES: usize = 4_000;
@@ -17,6 +17,7 @@ const QUERY_BYTES: usize = 4_000;
 pub struct Segment {
     pub keywords: Arc<KeywordIndex>,
     pub vectors: Option<Arc<Vectors>>,
+    pub examples: Option<Examples>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

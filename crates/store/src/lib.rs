@@ -7,6 +7,7 @@ mod allowances;
 mod apps;
 mod audit;
 mod definitions;
+mod examples;
 mod keys;
 mod listings;
 mod locks;

@@ -13,9 +13,10 @@ use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr};
 use crate::{Bounded, Result, Store, StoreError};
 
 /// Append only: a released migration is never edited.
-const MIGRATIONS: [(&str, &str); 2] = [
+const MIGRATIONS: [(&str, &str); 3] = [
     ("initial", include_str!("../migrations/0001_initial.sql")),
     ("many users", include_str!("../migrations/0002_many_users.sql")),
+    ("examples", include_str!("../migrations/0003_examples.sql")),
 ];
 
 /// With `secure_delete`, what is erased or has expired is really gone from the file.

@@ -65,6 +65,17 @@ on_both! {
     a_lock_has_one_holder_among_processes,
     processes_that_spend_at_once_keep_to_one_quota,
     a_newer_store_is_refused,
+    examples_are_replaced_and_each_write_changes_the_revision,
+}
+
+async fn examples_are_replaced_and_each_write_changes_the_revision(place: Place) {
+    let (writer, reader) = (place.open(), place.open());
+    assert_eq!(reader.examples_revision().await.unwrap(), None);
+    writer.put_examples(&[("a".into(), "old".into()), ("b".into(), "one\ntwo".into())]).await.unwrap();
+    let first = reader.examples_revision().await.unwrap();
+    writer.put_examples(&[("a".into(), "new".into())]).await.unwrap();
+    assert!(first.is_some() && reader.examples_revision().await.unwrap() != first);
+    assert_eq!(reader.examples().await.unwrap(), [("a".into(), "new".into()), ("b".into(), "one\ntwo".into())].into());
 }
 
 fn ada() -> Owner {

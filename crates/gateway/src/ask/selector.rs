@@ -49,7 +49,7 @@ pub(super) enum Choice {
 pub(crate) struct Selectors(Mutex<HashMap<String, (Selector, Arc<Model>)>>);
 
 impl Selectors {
-    pub(super) fn for_view(&self, view: &View) -> Result<Arc<Model>, String> {
+    pub(crate) fn for_view(&self, view: &View) -> Result<Arc<Model>, String> {
         let (name, settings) = view.selector().ok_or("no selector model is configured")?;
         let mut known = self.0.lock();
         if let Some((_, model)) = known.get(name).filter(|(made_for, _)| made_for == settings) {

@@ -5,59 +5,67 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use toolcrib_catalog::ToolSet;
-use toolcrib_search::{Encoder, EncoderError, Record, VectorCache, VectorsBuilder};
+use toolcrib_search::{Encoder, EncoderError, Record, VectorCache};
 
 use super::Meaning;
+use super::job::{Job, Subjects, wanted};
+use super::replicas::Replicas;
 use crate::Purpose;
-use crate::source::Indexed;
 use crate::upkeep::{Lists, Upkeep, off_thread};
 
 /// Tools embedded between writes to the cache, which is all that a killed process loses.
 const BATCH: usize = 256;
 /// A job larger than this is left to one process at a time, whose work the others then find in the cache.
 const SHARED_JOB: usize = 1_000;
-
-struct Job {
-    indexed: Arc<Indexed>,
-    vectors: VectorsBuilder,
-}
+/// How often a process that waits for another's job looks at how far that has got.
+const POLL: Duration = Duration::from_secs(2);
+/// Calls of an embeddings endpoint at one time, and the subjects in each.
+const SERVICE_CALLS: usize = 4;
+const SUBJECTS_IN_CALL: usize = 16;
 
 /// Returns once every source has its vectors, or that has failed.
-pub(super) async fn give_vectors(upkeep: &Upkeep, encoder: &Arc<Encoder>) {
+pub(super) async fn give_vectors(upkeep: &Upkeep, encoder: &Arc<Encoder>, replicas: &mut Option<Replicas>) {
     let cache = Arc::new(VectorCache::new(&upkeep.options.folders.cache.join("vectors"), encoder));
+    let (mut turn, mut is_queuing) = (None, false);
     loop {
         let jobs: Vec<_> = {
             let draft = upkeep.draft.lock().await;
-            let lacking = draft.sources.iter().filter(|source| source.vectors.is_none());
-            let new_job = |indexed: &Arc<Indexed>| Job {
-                vectors: VectorsBuilder::new(indexed.set.len(), encoder.dimensions()),
-                indexed: indexed.clone(),
-            };
-            let jobs: Vec<_> = lacking.map(|source| new_job(&source.indexed)).collect();
+            let jobs: Vec<_> = draft.sources.iter().flat_map(|source| Job::all_for(source, encoder)).collect();
             if jobs.is_empty() {
                 upkeep.meaning.send_replace(Meaning::Ready);
                 return;
             }
             jobs
         };
-        let (done, mut open): (Vec<_>, Vec<_>) =
-            fill(jobs, &cache).await.into_iter().partition(|job| job.vectors.missing().next().is_none());
-        publish(upkeep, done).await;
+        let mut open = publish_finished(upkeep, fill(jobs, &cache).await).await;
+        if let Some(replicas) = replicas.as_mut().filter(|_| !open.is_empty()) {
+            open = publish_finished(upkeep, replicas.fill(open, &cache).await).await;
+        }
 
-        let total = open.iter().map(|job| job.vectors.missing().count()).sum();
+        let total = open.iter().map(Job::missing).sum();
         if total == 0 {
             continue;
         }
         upkeep.meaning.send_replace(Meaning::Embedding { done: 0, total });
         let lock = File::create(cache.path().with_extension("lock")).ok().filter(|_| total > SHARED_JOB);
         if lock.as_ref().is_some_and(|lock| matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))) {
-            tokio::time::sleep(Duration::from_secs(2)).await;
+            tokio::time::sleep(POLL).await;
             continue;
         }
-        // Small sources first, so that a large one does not keep them waiting.
-        open.sort_by_cached_key(|job| job.vectors.missing().count());
-        if let Err(why) = embed(upkeep, encoder, &cache, open, total).await {
+        // The end of another replica's long job is still its own.
+        is_queuing = turn.is_none() && (is_queuing || total > SHARED_JOB);
+        if let Some(replicas) = replicas.as_ref().filter(|_| is_queuing) {
+            // Whether or not the turn has come, another replica may have done the work meanwhile.
+            turn = tokio::time::timeout(POLL, replicas.take_turn()).await.ok();
+            continue;
+        }
+        // Tools before examples, and small sources first, so that a large one does not keep them waiting.
+        open.sort_by_cached_key(|job| (matches!(job.subjects, Subjects::Examples(_)), job.missing()));
+        let outcome = embed(upkeep, encoder, &cache, replicas.as_ref(), open, total).await;
+        if let Some(turn) = turn.take().flatten() {
+            turn.release().await;
+        }
+        if let Err(why) = outcome {
             upkeep.meaning.send_replace(Meaning::Unavailable(format!("tools could not be embedded: {why}")));
             return;
         }
@@ -67,10 +75,9 @@ pub(super) async fn give_vectors(upkeep: &Upkeep, encoder: &Arc<Encoder>) {
 async fn fill(mut jobs: Vec<Job>, cache: &Arc<VectorCache>) -> Vec<Job> {
     let cache = cache.clone();
     off_thread(move || {
-        let mut wanted: Vec<_> = jobs.iter_mut().map(|job| (&job.indexed.vector_keys[..], &mut job.vectors)).collect();
         let path = cache.path().display();
         let _ = cache.path().parent().map(std::fs::create_dir_all);
-        match cache.fill(&mut wanted) {
+        match cache.fill(&mut wanted(&mut jobs)) {
             Ok(0) => {}
             Ok(_) => tracing::warn!(
                 "the cache file {path} is damaged; what was lost is being embedded again, and nothing needs doing"
@@ -88,25 +95,28 @@ async fn embed(
     upkeep: &Upkeep,
     encoder: &Arc<Encoder>,
     cache: &Arc<VectorCache>,
+    replicas: Option<&Replicas>,
     jobs: Vec<Job>,
     total: usize,
 ) -> Result<(), String> {
     let is_background = upkeep.options.purpose != Purpose::Index && total > SHARED_JOB;
     let mut done = 0;
-    let mut can_write = true;
+    let (mut can_write, mut can_share) = (true, true);
     for mut job in jobs {
         for batch in job.vectors.missing().collect::<Vec<_>>().chunks(BATCH) {
-            if !upkeep.current.borrow().sources.iter().any(|source| Arc::ptr_eq(&source.indexed, &job.indexed)) {
+            if !upkeep.current.borrow().sources.iter().any(|source| job.subjects.are_of(source)) {
                 // The source has changed. Its successor starts from the cache.
                 return Ok(());
             }
-            let (encoder, cache, indexed, positions) =
-                (encoder.clone(), cache.clone(), job.indexed.clone(), batch.to_vec());
-            let (records, written) = off_thread(move || {
-                let records = embed_batch(&encoder, &indexed.set, &positions, is_background)?;
-                let written = cache.append(records.iter().map(|(_, record)| record));
+            let (encoder, cache, subjects, positions) =
+                (encoder.clone(), cache.clone(), job.subjects.clone(), batch.to_vec());
+            let (records, bytes, written) = off_thread(move || {
+                let records = embed_batch(&encoder, &subjects, &positions, is_background)?;
+                let bytes = records.iter().map(|(_, record)| record.as_bytes()).collect::<Vec<_>>().concat();
+                let written = cache.append(&bytes);
                 Ok::<_, String>((
                     records,
+                    bytes,
                     written.map_err(|error| format!("{} cannot be written ({error})", cache.path().display())),
                 ))
             })
@@ -116,12 +126,18 @@ async fn embed(
             {
                 tracing::warn!("{why}, so tools are embedded at each start; set TOOLCRIB_HOME to a writable folder");
             }
+            if let Some(replicas) = replicas.filter(|_| can_share)
+                && let Err(error) = replicas.share(&bytes).await
+            {
+                can_share = false;
+                tracing::warn!("{error}. Other replicas will embed these tools for themselves");
+            }
             records.iter().for_each(|(position, record)| record.place(&mut job.vectors, *position));
             done += batch.len();
             upkeep.newly_embedded.fetch_add(batch.len(), Ordering::Relaxed);
             upkeep.meaning.send_replace(Meaning::Embedding { done, total });
         }
-        publish(upkeep, vec![job]).await;
+        publish_finished(upkeep, vec![job]).await;
     }
     Ok(())
 }
@@ -130,23 +146,26 @@ async fn embed(
 /// A long job in the background gives way to calls and searches.
 fn embed_batch(
     encoder: &Encoder,
-    set: &ToolSet,
+    subjects: &Subjects,
     positions: &[usize],
     is_background: bool,
 ) -> Result<Vec<(usize, Record)>, String> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // Only Linux can lower the priority of one thread. Elsewhere, half the cores are left free.
     let threads = if is_background && !cfg!(target_os = "linux") { cores.div_ceil(2) } else { cores };
+    let (threads, at_once) = if encoder.service().is_some() { (SERVICE_CALLS, SUBJECTS_IN_CALL) } else { (threads, 1) };
     let next = AtomicUsize::new(0);
     let work = || {
         #[cfg(target_os = "linux")]
         if is_background {
             let _ = rustix::process::setpriority_process(None, 19);
         }
-        let taken = std::iter::from_fn(|| positions.get(next.fetch_add(1, Ordering::Relaxed)));
-        taken
-            .map(|&position| Ok((position, Record::embed(encoder, set.tool(position))?)))
-            .collect::<Result<Vec<_>, EncoderError>>()
+        let mut records = Vec::new();
+        while let Some(taken) = positions.chunks(at_once).nth(next.fetch_add(1, Ordering::Relaxed)) {
+            let subjects: Vec<_> = taken.iter().map(|&position| subjects.get(position)).collect();
+            records.extend(taken.iter().copied().zip(Record::embed(encoder, &subjects)?));
+        }
+        Ok::<_, EncoderError>(records)
     };
     std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads.min(positions.len())).map(|_| scope.spawn(work)).collect();
@@ -157,17 +176,22 @@ fn embed_batch(
     })
 }
 
-async fn publish(upkeep: &Upkeep, jobs: Vec<Job>) {
-    if jobs.is_empty() {
-        return;
+/// Returns the jobs that are not finished.
+async fn publish_finished(upkeep: &Upkeep, jobs: Vec<Job>) -> Vec<Job> {
+    let (done, open): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| job.vectors.missing().next().is_none());
+    if done.is_empty() {
+        return open;
     }
     let finished: Vec<_> =
-        off_thread(|| jobs.into_iter().map(|job| (job.indexed, Arc::new(job.vectors.finish()))).collect()).await;
+        off_thread(|| done.into_iter().map(|job| (job.subjects, Arc::new(job.vectors.finish()))).collect()).await;
     let mut draft = upkeep.draft.lock().await;
-    for source in &mut draft.sources {
-        if let Some((_, vectors)) = finished.iter().find(|(indexed, _)| Arc::ptr_eq(indexed, &source.indexed)) {
-            source.vectors = Some(vectors.clone());
-        }
+    for (subjects, vectors) in &finished {
+        draft
+            .sources
+            .iter_mut()
+            .filter(|source| subjects.are_of(source))
+            .for_each(|source| subjects.give(vectors, source));
     }
     upkeep.publish(&draft, Lists::AtNextRefresh).await;
+    open
 }

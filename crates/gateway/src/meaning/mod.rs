@@ -1,8 +1,11 @@
 //! Gets the encoder and gives every tool its vector, in the background. Search works by keywords meanwhile.
 
 mod embed;
+mod endpoint;
 mod hub;
+mod job;
 mod model;
+mod replicas;
 
 use std::io;
 use std::path::Path;
@@ -14,10 +17,14 @@ use tokio::time::Instant;
 use toolcrib_config::{Mode, RankerChoice, Search};
 use toolcrib_search::Encoder;
 
+use self::replicas::Replicas;
+use crate::Source;
 use crate::upkeep::{Lists, Upkeep};
 
 /// How long after failing to get the encoder it is tried for again.
 const RETRY: Duration = Duration::from_secs(300);
+/// The same for an endpoint, which may only be starting, and costs no download to try.
+const ENDPOINT_RETRY: Duration = Duration::from_secs(5);
 
 /// How far search by meaning has got.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,43 +51,54 @@ struct Attempt {
     settings: Search,
     at: Instant,
     outcome: Result<Arc<Encoder>, String>,
+    replicas: Option<Replicas>,
 }
 
 pub(crate) async fn keep(upkeep: Arc<Upkeep>) {
     let mut attempt: Option<Attempt> = None;
     loop {
         let config = upkeep.current.borrow().config.clone();
+        let retry = if config.search.endpoint.is_some() { ENDPOINT_RETRY } else { RETRY };
         if config.search.ranker != RankerChoice::Hybrid || config.tools.mode == Mode::Direct {
             upkeep.meaning.send_replace(Meaning::Off);
         } else {
             let holds = |attempt: &Attempt| {
-                attempt.settings == config.search && (attempt.outcome.is_ok() || attempt.at.elapsed() < RETRY)
+                attempt.settings == config.search && (attempt.outcome.is_ok() || attempt.at.elapsed() < retry)
             };
-            let current = match attempt.take().filter(holds) {
+            let mut current = match attempt.take().filter(holds) {
                 Some(attempt) => attempt,
                 None => load(&upkeep, &config.search).await,
             };
             if let Ok(encoder) = &current.outcome {
-                embed::give_vectors(&upkeep, encoder).await;
+                embed::give_vectors(&upkeep, encoder, &mut current.replicas).await;
             }
             attempt = Some(current);
         }
-        upkeep.needs_vectors.notified().await;
+        let has_failed = matches!(*upkeep.meaning.borrow(), Meaning::Unavailable(_));
+        tokio::select! {
+            () = upkeep.needs_vectors.notified() => {}
+            () = tokio::time::sleep(retry), if has_failed => {}
+        }
     }
 }
 
 async fn load(upkeep: &Upkeep, settings: &Search) -> Attempt {
-    let outcome = model::load(settings, &upkeep.options.folders.models, &upkeep.meaning).await.map(Arc::new);
+    let outcome = match &settings.endpoint {
+        Some(endpoint) => endpoint::connect(settings, endpoint).await,
+        None => model::load(settings, &upkeep.options.folders.models, &upkeep.meaning).await,
+    };
+    let outcome = outcome.map(Arc::new);
     let mut draft = upkeep.draft.lock().await;
     // Vectors from one encoder mean nothing to another.
     let had_encoder = std::mem::replace(&mut draft.encoder, outcome.clone().ok()).is_some();
     if had_encoder {
-        draft.sources.iter_mut().for_each(|source| source.vectors = None);
+        draft.sources.iter_mut().for_each(Source::drop_vectors);
         upkeep.publish(&draft, Lists::AtNextRefresh).await;
     }
     let meaning = outcome.as_ref().map_or_else(|why| Meaning::Unavailable(why.clone()), |_| Meaning::Loading);
     upkeep.meaning.send_replace(meaning);
-    Attempt { settings: settings.clone(), at: Instant::now(), outcome }
+    let replicas = outcome.as_ref().ok().and_then(|encoder| Replicas::of(&upkeep.store, encoder));
+    Attempt { settings: settings.clone(), at: Instant::now(), outcome, replicas }
 }
 
 /// A file to be renamed to `path` once it is whole, so that no other process ever reads half of it.

@@ -25,6 +25,7 @@ pub use self::in_process::Registration;
 use self::servers::Keeper;
 use crate::ask::Selectors;
 use crate::caller::KnownUsers;
+use crate::enrich::Loader;
 use crate::health::Health;
 use crate::usage::Usage;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
@@ -49,6 +50,7 @@ pub(crate) struct Upkeep {
 
     pub users: KnownUsers,
     pub usage: Usage,
+    pub examples: Loader,
     pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
     pub health: Health,
     pub selectors: Selectors,
@@ -108,6 +110,7 @@ impl Upkeep {
             resource_updates: broadcast::Sender::new(1_024),
             users: KnownUsers::default(),
             usage: Usage::default(),
+            examples: Loader::default(),
             recorder: None.into(),
             health: Health::default(),
             selectors: Selectors::default(),
@@ -131,6 +134,7 @@ impl Upkeep {
 
         if upkeep.options.purpose == Purpose::Serve {
             upkeep.spawn(upkeep.clone().tick());
+            upkeep.spawn(upkeep.clone().follow_examples());
             // Not cut off by a shutdown, which would lose what it had taken from the journal.
             let recorder = upkeep.clone();
             *upkeep.recorder.lock() = Some(tokio::spawn(async move {
@@ -160,7 +164,7 @@ impl Upkeep {
         let previous = self.current.borrow().clone();
         let snapshot = Arc::new(off_thread(move || Snapshot::new(config, sources, encoder, Some(&previous))).await);
 
-        if draft.sources.iter().any(|source| source.vectors.is_none()) {
+        if draft.sources.iter().any(Source::lacks_vectors) {
             self.meaning.send_if_modified(|meaning| {
                 *meaning == Meaning::Ready && std::mem::replace(meaning, Meaning::Loading) != *meaning
             });

@@ -168,6 +168,7 @@ impl Upkeep {
 
         let mut draft = self.draft.lock().await;
         let Some(source) = draft.sources.iter_mut().find(|source| find(source)) else { return };
+        new.examples = source.examples.clone().filter(|_| Arc::ptr_eq(&source.indexed, &new.indexed));
         new.vectors = source.vectors.clone().filter(|_| Arc::ptr_eq(&source.indexed, &new.indexed));
         *source = new;
         self.publish(&draft, lists).await;

@@ -7,11 +7,10 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
-use toolcrib_catalog::Tool;
+use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Encoder, EncoderError, VectorKey, VectorsBuilder};
+use super::{Encoder, EncoderError, Subject, VectorKey, VectorsBuilder};
 
 const HEADER_BYTES: usize = 16;
 
@@ -20,14 +19,21 @@ pub struct VectorCache {
     record_bytes: usize,
 }
 
-/// A tool's vector, ready to be kept.
+/// A subject's vector, ready to be kept.
 pub struct Record(Vec<u8>);
 
 impl Record {
-    pub fn embed(encoder: &Encoder, tool: Tool<'_>) -> Result<Self, EncoderError> {
-        let vector = encoder.embed_tool(tool)?;
-        let body = [&VectorKey::of(tool).0.to_le_bytes()[..], &vector.to_bytes()].concat();
-        Ok(Self([&checksum(&body)[..], &body].concat()))
+    /// One for each subject, in order.
+    pub fn embed(encoder: &Encoder, subjects: &[Subject<'_>]) -> Result<Vec<Self>, EncoderError> {
+        let records = subjects.iter().zip(encoder.embed_subjects(subjects)?).map(|(subject, vector)| {
+            let body = [&subject.key().0.to_le_bytes()[..], &vector.to_bytes()].concat();
+            Self([&checksum(&body)[..], &body].concat())
+        });
+        Ok(records.collect())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub fn place(&self, vectors: &mut VectorsBuilder, position: usize) {
@@ -48,6 +54,34 @@ fn decode(record: &[u8]) -> Option<(VectorKey, f32, &[i8])> {
     Some((VectorKey(u64::from_le_bytes(*key)), f32::from_le_bytes(*scale), bytemuck::cast_slice(codes)))
 }
 
+/// Where each vector that is lacking belongs: in which builder, and at which position.
+#[derive(Default)]
+struct Places {
+    first: HashMap<VectorKey, (usize, usize)>,
+    /// The same tool in two sources is rare, so the first place needs no list.
+    twins: HashMap<VectorKey, Vec<(usize, usize)>>,
+}
+
+impl Places {
+    fn of(wanted: &[(&[VectorKey], &mut VectorsBuilder)]) -> Self {
+        let mut places = Self::default();
+        for (set, (keys, builder)) in wanted.iter().enumerate() {
+            places.first.reserve(keys.len());
+            for position in builder.missing() {
+                if let Some(twin) = places.first.insert(keys[position], (set, position)) {
+                    places.twins.entry(keys[position]).or_default().push(twin);
+                }
+            }
+        }
+        places
+    }
+
+    fn give(&self, wanted: &mut [(&[VectorKey], &mut VectorsBuilder)], (key, scale, codes): (VectorKey, f32, &[i8])) {
+        let twins = self.twins.get(&key).into_iter().flatten();
+        self.first.get(&key).into_iter().chain(twins).for_each(|&(set, at)| wanted[set].1.set(at, codes, scale));
+    }
+}
+
 impl VectorCache {
     pub fn new(folder: &Path, encoder: &Encoder) -> Self {
         let path = folder.join(format!("{:016x}.vectors", encoder.fingerprint()));
@@ -61,23 +95,9 @@ impl VectorCache {
     /// Gives each builder the stored vectors that it lacks, by the keys beside it. Returns the number of damaged
     /// records, which are dropped from the file.
     pub fn fill(&self, wanted: &mut [(&[VectorKey], &mut VectorsBuilder)]) -> io::Result<usize> {
-        let mut places: HashMap<VectorKey, (usize, usize)> = HashMap::default();
-        // The same tool in two sources is rare, so the first place needs no list.
-        let mut twins: HashMap<VectorKey, Vec<(usize, usize)>> = HashMap::default();
-        for (set, (keys, builder)) in wanted.iter().enumerate() {
-            places.reserve(keys.len());
-            for position in builder.missing() {
-                if let Some(twin) = places.insert(keys[position], (set, position)) {
-                    twins.entry(keys[position]).or_default().push(twin);
-                }
-            }
-        }
-        let mut damaged = 0;
+        let (places, mut damaged) = (Places::of(wanted), 0);
         self.read_each(|record| match decode(record) {
-            Some((key, scale, codes)) => {
-                let twins = twins.get(&key).into_iter().flatten();
-                places.get(&key).into_iter().chain(twins).for_each(|&(set, at)| wanted[set].1.set(at, codes, scale));
-            }
+            Some(vector) => places.give(wanted, vector),
             None => damaged += 1,
         })?;
         if damaged > 0 {
@@ -86,13 +106,26 @@ impl VectorCache {
         Ok(damaged)
     }
 
-    pub fn append<'a>(&self, records: impl Iterator<Item = &'a Record>) -> io::Result<()> {
+    /// As [`fill`](Self::fill), from batches of records that were made elsewhere. Then keeps those that the file lacks.
+    pub fn adopt(&self, batches: &[Vec<u8>], wanted: &mut [(&[VectorKey], &mut VectorsBuilder)]) -> io::Result<()> {
+        let records = || batches.iter().flat_map(|batch| batch.chunks_exact(self.record_bytes));
+        let places = Places::of(wanted);
+        records().filter_map(decode).for_each(|vector| places.give(wanted, vector));
+
+        let mut kept = HashSet::default();
+        self.read_each(|record| kept.extend(decode(record).map(|(key, ..)| key)))?;
+        let new = records().filter(|record| decode(record).is_some_and(|(key, ..)| kept.insert(key)));
+        self.append(&new.collect::<Vec<_>>().concat())
+    }
+
+    /// Takes whole records, end to end.
+    pub fn append(&self, records: &[u8]) -> io::Result<()> {
         let mut file = self.lock()?;
         // A writer that was killed may have left part of a record.
         let len = file.metadata()?.len();
         file.set_len(len - len % self.record_bytes as u64)?;
         file.seek(io::SeekFrom::End(0))?;
-        file.write_all(&records.flat_map(|record| &record.0).copied().collect::<Vec<_>>())
+        file.write_all(records)
     }
 
     fn lock(&self) -> io::Result<File> {

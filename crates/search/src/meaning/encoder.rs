@@ -1,14 +1,13 @@
-//! An ONNX sentence encoder, run in process.
+//! Text to vectors, by a model in this process or by a service.
 
-use std::sync::Arc;
-
-use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, Value};
-use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
 use toolcrib_catalog::text::clip;
 use xxhash_rust::xxh3::Xxh3;
 
-/// A tool says what it does in its first sentences, and time grows with length.
-const MAX_TOKENS: usize = 96;
+use super::onnx::{MAX_TOKENS, Onnx};
+
+const TEXT_BYTES: usize = MAX_TOKENS * 12;
+/// Its vector tells how many dimensions there are.
+const PROBE: &str = "tool";
 
 /// What makes up an encoder.
 pub struct EncoderFiles {
@@ -37,65 +36,58 @@ pub enum EncoderError {
     Run(#[from] rten::RunError),
     #[error("it is not a text encoder: {0}")]
     Unsuitable(String),
+    #[error("{0}")]
+    Service(String),
 }
 
-#[derive(Clone, Copy)]
-enum Input {
-    TokenIds,
-    Constant(i32),
+/// A model that runs elsewhere. Its calls block.
+pub trait EmbeddingService: Send + Sync {
+    /// One vector for each text, in order. It may take its time.
+    fn embed_batch(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, String>;
+
+    /// Someone is waiting for this one.
+    fn embed_query(&self, text: String) -> Result<Vec<f32>, String>;
+
+    /// Why the last query got no vector.
+    fn failure(&self) -> Option<String>;
+}
+
+enum Backend {
+    Onnx(Box<Onnx>),
+    Service(Box<dyn EmbeddingService>),
 }
 
 pub struct Encoder {
-    model: Model,
-    tokenizer: Tokenizer,
-    options: EncodeOptions,
-    inputs: Vec<(NodeId, Input)>,
-    pooling: Pooling,
-    query_prefix: String,
+    backend: Backend,
+    pub(super) query_prefix: String,
     pub(super) tool_prefix: String,
     dimensions: usize,
     fingerprint: u64,
 }
 
-thread_local! {
-    /// A text is too short to gain from several cores, so each caller runs on one, at the caller's own priority.
-    static ONE_CORE: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
-}
-
 impl Encoder {
     pub fn load(files: EncoderFiles) -> Result<Self, EncoderError> {
         let EncoderFiles { onnx, tokenizer_json, pooling, query_prefix, tool_prefix } = files;
-        let mut hasher = Xxh3::new();
-        for part in [&onnx, &tokenizer_json, tool_prefix.as_bytes(), &[pooling as u8]] {
-            hasher.update(part);
+        let fingerprint =
+            hash([&onnx, &tokenizer_json, tool_prefix.as_bytes(), &[pooling as u8], query_prefix.as_bytes()]);
+        let model = Onnx::load(onnx, &tokenizer_json, pooling)?;
+        let dimensions = model.embed(PROBE)?.len();
+        Ok(Self { backend: Backend::Onnx(model.into()), query_prefix, tool_prefix, dimensions, fingerprint })
+    }
+
+    /// `name` tells the service and its model from any other.
+    pub fn served_by(
+        service: Box<dyn EmbeddingService>,
+        name: &str,
+        query_prefix: String,
+        tool_prefix: String,
+    ) -> Result<Self, EncoderError> {
+        let dimensions = service.embed_batch(&[PROBE.into()]).map_err(EncoderError::Service)?.concat().len();
+        if dimensions == 0 {
+            return Err(EncoderError::Unsuitable("its vectors are empty".into()));
         }
-        let (model, tokenizer) = rayon::join(
-            || ModelOptions::with_all_ops().prepack_weights(true).load(onnx),
-            || tokenizers::from_bytes(&tokenizer_json),
-        );
-        let model = model?;
-        let inputs = model.input_ids().iter().map(|&id| match model.node_info(id).and_then(|node| node.name()) {
-            Some("input_ids") => Ok((id, Input::TokenIds)),
-            Some("attention_mask") => Ok((id, Input::Constant(1))),
-            Some("token_type_ids") => Ok((id, Input::Constant(0))),
-            other => Err(EncoderError::Unsuitable(format!("it takes an input named `{}`", other.unwrap_or_default()))),
-        });
-        let (mut options, mut truncation) = (EncodeOptions::default(), TruncationParams::default());
-        truncation.max_length = MAX_TOKENS;
-        (options.padding, options.truncation) = (Override::Off, Override::With(truncation));
-        let mut encoder = Self {
-            inputs: inputs.collect::<Result<_, _>>()?,
-            model,
-            tokenizer: tokenizer?,
-            options,
-            pooling,
-            query_prefix,
-            tool_prefix,
-            dimensions: 0,
-            fingerprint: hasher.digest(),
-        };
-        encoder.dimensions = encoder.embed("", "tool")?.len();
-        Ok(encoder)
+        let fingerprint = hash([format!("{name}\0{dimensions}\0{query_prefix}\0{tool_prefix}").as_bytes()]);
+        Ok(Self { backend: Backend::Service(service), query_prefix, tool_prefix, dimensions, fingerprint })
     }
 
     pub fn dimensions(&self) -> usize {
@@ -107,37 +99,49 @@ impl Encoder {
         self.fingerprint
     }
 
+    /// `None` for a model in this process.
+    pub fn service(&self) -> Option<&dyn EmbeddingService> {
+        match &self.backend {
+            Backend::Onnx(_) => None,
+            Backend::Service(service) => Some(&**service),
+        }
+    }
+
+    /// A unit vector.
     pub(crate) fn embed_query(&self, query: &str) -> Result<Vec<f32>, EncoderError> {
-        self.embed(&self.query_prefix, query)
+        let text = marked(&self.query_prefix, query);
+        self.checked(match &self.backend {
+            Backend::Onnx(model) => model.embed(&text)?,
+            Backend::Service(service) => service.embed_query(text).map_err(EncoderError::Service)?,
+        })
     }
 
-    /// A unit vector. Texts are run one at a time: a quantised model scales each batch as a whole, so in a batch a
-    /// tool's vector would depend on its neighbours.
-    pub(super) fn embed(&self, prefix: &str, text: &str) -> Result<Vec<f32>, EncoderError> {
-        let encodings =
-            self.tokenizer.encode(format!("{prefix}{}", clip(text, MAX_TOKENS * 12)), &self.options).wait()?;
-        let ids: Vec<i32> = encodings.iter().flat_map(|encoding| encoding.ids()).map(|&id| id as i32).collect();
-        let unsuitable = |error: &dyn std::fmt::Display| EncoderError::Unsuitable(error.to_string());
-        let mut inputs = Vec::new();
-        for &(node, input) in &self.inputs {
-            let data = match input {
-                Input::TokenIds => ids.clone(),
-                Input::Constant(value) => vec![value; ids.len()],
-            };
-            inputs.push((node, Value::from_shape([1, ids.len()], data).map_err(|error| unsuitable(&error))?.into()));
-        }
-        let output = *self.model.output_ids().first().ok_or_else(|| unsuitable(&"it has no output"))?;
-        let options = RunOptions::default().with_thread_pool(Some(ONE_CORE.with(Arc::clone)));
-        let [states] = self.model.run_n(inputs, [output], Some(options))?;
-        let ([_, _, width], states) = states.into_shape_vec::<f32, 3>().map_err(|error| unsuitable(&error))?;
-
-        let tokens = if self.pooling == Pooling::Mean { ids.len() } else { 1 };
-        let mut pooled = vec![0.0; width];
-        for state in states.chunks_exact(width.max(1)).take(tokens) {
-            pooled.iter_mut().zip(state).for_each(|(sum, value)| *sum += value);
-        }
-        Ok(normalised(pooled))
+    /// A unit vector for each of these [`marked`] texts.
+    pub(super) fn embed_all(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EncoderError> {
+        let vectors = match &self.backend {
+            Backend::Onnx(model) => texts.iter().map(|text| model.embed(text)).collect::<Result<_, _>>()?,
+            Backend::Service(service) => service.embed_batch(texts).map_err(EncoderError::Service)?,
+        };
+        vectors.into_iter().map(|vector| self.checked(vector)).collect()
     }
+
+    fn checked(&self, vector: Vec<f32>) -> Result<Vec<f32>, EncoderError> {
+        if vector.len() != self.dimensions || vector.iter().any(|value| !value.is_finite()) {
+            return Err(EncoderError::Unsuitable(format!("it gave other than {} finite numbers", self.dimensions)));
+        }
+        Ok(normalised(vector))
+    }
+}
+
+/// A text as the model is given it.
+pub(super) fn marked(prefix: &str, text: &str) -> String {
+    format!("{prefix}{}", clip(text, TEXT_BYTES))
+}
+
+fn hash<const PARTS: usize>(parts: [&[u8]; PARTS]) -> u64 {
+    let mut hasher = Xxh3::new();
+    parts.iter().for_each(|part| hasher.update(part));
+    hasher.digest()
 }
 
 pub(super) fn normalised(mut vector: Vec<f32>) -> Vec<f32> {

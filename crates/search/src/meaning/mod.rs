@@ -3,12 +3,15 @@
 mod adapter;
 mod cache;
 mod encoder;
+mod onnx;
+mod subject;
 mod tool_text;
 mod vectors;
 
 pub use adapter::adapt_to_tools;
 pub use cache::{Record, VectorCache};
-pub use encoder::{Encoder, EncoderError, EncoderFiles, Pooling};
+pub use encoder::{EmbeddingService, Encoder, EncoderError, EncoderFiles, Pooling};
+pub use subject::Subject;
 pub use tool_text::VectorKey;
 pub(crate) use vectors::Quantised;
 pub use vectors::{Vectors, VectorsBuilder};

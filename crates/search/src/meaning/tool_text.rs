@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use toolcrib_catalog::Tool;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::encoder::normalised;
-use super::{Encoder, EncoderError, Quantised};
 use crate::{INDEX_FORMAT, words};
 
 /// The bare name's share of a tool's vector. A long description would otherwise drown it.
@@ -22,15 +20,11 @@ impl VectorKey {
     }
 }
 
-impl Encoder {
-    pub(super) fn embed_tool(&self, tool: Tool<'_>) -> Result<Quantised, EncoderError> {
-        let (app, name) = (words::spaced(tool.app()), words::spaced(tool.name()));
-        let bare_name = name.strip_prefix(&format!("{app} ")).unwrap_or(&name);
-        let heading = if app == name { app.clone() } else { format!("{app} {bare_name}") };
+/// The texts whose vectors are added up for a tool, each with its weight.
+pub(super) fn weighted_texts(tool: Tool<'_>) -> Vec<(String, f32)> {
+    let (app, name) = (words::spaced(tool.app()), words::spaced(tool.name()));
+    let bare_name = name.strip_prefix(&format!("{app} ")).unwrap_or(&name);
+    let heading = if app == name { app.clone() } else { format!("{app} {bare_name}") };
 
-        let mut vector = self.embed(&self.tool_prefix, &format!("{heading}: {}", tool.description()))?;
-        let name_vector = self.embed(&self.tool_prefix, bare_name)?;
-        vector.iter_mut().zip(name_vector).for_each(|(value, of_name)| *value += NAME_WEIGHT * of_name);
-        Ok(Quantised::new(&normalised(vector)))
-    }
+    vec![(format!("{heading}: {}", tool.description()), 1.0), (bare_name.to_owned(), NAME_WEIGHT)]
 }

@@ -106,6 +106,11 @@ impl Vectors {
         )
     }
 
+    pub(crate) fn get(&self, position: usize) -> Quantised {
+        let VectorsBuilder { dimensions, codes, scales } = &self.rows;
+        Quantised { codes: codes[position * dimensions..][..*dimensions].to_vec(), scale: scales[position] }
+    }
+
     /// A rough likeness of each tool to the query: the number of signs that they share, plus one.
     pub(crate) fn estimate(&self, query: &Quantised, likeness: &mut [f32]) {
         let query: Vec<u64> = sign_words(&query.codes, query.scale, &self.centre).collect();

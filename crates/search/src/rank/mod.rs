@@ -7,6 +7,7 @@ use toolcrib_catalog::ToolIndex;
 
 use self::evidence::Evidence;
 use crate::signals::exact::Naming;
+use crate::signals::examples::Resemblance;
 use crate::signals::spelt_out::Spelling;
 use crate::{Lessons, Ranker, Scope, Searcher};
 
@@ -42,7 +43,7 @@ pub struct Parts {
     pub app: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
-    /// How like this one the requests are that have led to the tool before.
+    /// How like this one the requests are that have led to the tool before, or were written as its examples.
     pub learned: f32,
 }
 
@@ -94,6 +95,7 @@ struct Query {
     mentioned_apps: Vec<usize>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
+    examples: Option<Resemblance>,
 }
 
 impl Job<'_> {
@@ -127,6 +129,7 @@ impl Job<'_> {
         let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
+            examples: Resemblance::of(self.searcher, text, self.scope),
             evidence,
             named,
             mentioned_apps: app_names.mentioned(text),
@@ -146,6 +149,8 @@ impl Job<'_> {
         finalists.extend(query.named.iter().map(|(tool, _)| tool));
         finalists.extend(query.learned.iter().filter(|(_, bonus)| **bonus > 0.0).map(|(tool, _)| tool));
         finalists
+            .extend(query.examples.iter().flat_map(|like| like.nominees(self.searcher, &query.evidence, self.scope)));
+        finalists
     }
 
     fn app_bonus(&self, query: &Query, tool: ToolIndex) -> f32 {
@@ -164,7 +169,12 @@ impl Job<'_> {
             meaning,
             app: self.app_bonus(query, tool),
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
-            learned: query.learned.get(&tool).copied().unwrap_or_default(),
+            learned: query.learned.get(&tool).copied().unwrap_or_default()
+                + query
+                    .examples
+                    .as_ref()
+                    .and_then(|like| like.bonus(self.searcher, &query.evidence, tool))
+                    .unwrap_or_default(),
         }
     }
 

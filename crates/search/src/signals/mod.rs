@@ -1,5 +1,6 @@
 //! Evidence beside keywords and meaning. Each module answers one question about a request and a tool.
 
 pub(crate) mod exact;
+pub(crate) mod examples;
 pub(crate) mod learned;
 pub(crate) mod spelt_out;

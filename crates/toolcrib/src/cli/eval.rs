@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
 use toolcrib_catalog::{json_lines, long_id};
-use toolcrib_gateway::{Caller, Gateway, Meaning, Purpose, Query, Ranker};
+use toolcrib_gateway::{Caller, Gateway, Meaning, Options, Purpose, Query, Ranker};
 
 use super::options::ModelOptions;
 use super::output::{count, say, warn_keyword_only};
@@ -30,6 +30,9 @@ pub(super) struct Eval {
     /// First learn from these labelled queries, as if each had led to a call. Nothing is stored
     #[arg(long, value_name = "FILE", conflicts_with_all = ["agent", "ask"])]
     learn: Option<PathBuf>,
+    /// Leave out the example requests that `enrich` has stored
+    #[arg(long)]
+    no_examples: bool,
     /// Search every app, even where a query names some
     #[arg(long)]
     ignore_apps: bool,
@@ -60,16 +63,14 @@ impl Eval {
         lines.iter_mut().filter(|_| self.ignore_apps).for_each(|line| line.apps.clear());
 
         let learned = self.learn.as_deref().map(read_queries).transpose()?.unwrap_or_default();
+        let options = Options {
+            ignores_examples: self.no_examples,
+            ..std::mem::take(&mut self.sources).options(Purpose::Query)?
+        };
         if self.agent {
-            return super::eval_agent::run(
-                self.sources.options(Purpose::Query)?,
-                &self.model.connect()?,
-                &lines,
-                self.json,
-            )
-            .await;
+            return super::eval_agent::run(options, &self.model.connect()?, &lines, self.json).await;
         }
-        with_gateway(std::mem::take(&mut self.sources).options(Purpose::Query)?, async |gateway| {
+        with_gateway(options, async |gateway| {
             if let Meaning::Unavailable(why) = await_index(gateway).await {
                 warn_keyword_only(&why);
             }
@@ -174,7 +175,7 @@ fn print_row(name: &str, scores: &Scores) -> std::io::Result<()> {
 }
 
 /// A bad line stops the run: a score over some of the queries would pass for a score over all.
-fn read_queries(path: &Path) -> anyhow::Result<Vec<QueryLine>> {
+pub(super) fn read_queries(path: &Path) -> anyhow::Result<Vec<QueryLine>> {
     let text = toolcrib_config::read_text(path)?;
     ensure!(
         !text.trim_start().starts_with('['),

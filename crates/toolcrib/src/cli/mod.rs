@@ -8,6 +8,7 @@ mod chat;
 mod consolidate;
 mod demo;
 mod doctor;
+mod enrich;
 mod eval;
 mod eval_agent;
 mod eval_ask;
@@ -56,6 +57,8 @@ enum Command {
     Forget(misses::Forget),
     /// List every source and embed every tool, then exit
     Index(index::Index),
+    /// Have a model write example requests for each tool, which search then uses
+    Enrich(enrich::Enrich),
     /// Score search on labelled queries
     Eval(eval::Eval),
     /// Check the config, the sources and the model, and say what to fix
@@ -111,6 +114,7 @@ impl Command {
             Self::Misses(command) => command.run().await,
             Self::Forget(command) => command.run().await,
             Self::Index(command) => command.run().await,
+            Self::Enrich(command) => command.run().await,
             Self::Eval(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
             Self::Init(command) => command.run().await,

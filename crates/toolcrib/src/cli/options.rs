@@ -44,6 +44,10 @@ pub(super) struct ModelOptions {
 }
 
 impl ModelOptions {
+    pub fn is_given(&self) -> bool {
+        self.model.is_some() || self.base_url.is_some() || self.key_env.is_some()
+    }
+
     pub fn connect(&self) -> anyhow::Result<Model> {
         Ok(Model::new(
             self.provider.into(),

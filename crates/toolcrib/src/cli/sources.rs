@@ -157,6 +157,7 @@ pub(super) async fn await_search(gateway: &Gateway) {
 pub(super) async fn await_index(gateway: &Gateway) -> Meaning {
     let _progress = super::output::show_progress(gateway);
     await_servers(gateway, Duration::MAX).await;
+    gateway.load_examples().await;
     let mut meaning = gateway.meaning();
     let settled =
         meaning.wait_for(|meaning| matches!(meaning, Meaning::Ready | Meaning::Off | Meaning::Unavailable(_))).await;

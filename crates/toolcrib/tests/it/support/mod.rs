@@ -1,6 +1,8 @@
 //! A scratch folder with a config and a state folder, and the means to run toolcrib in it.
 
 mod http;
+#[path = "../../../../store/tests/support/postgres.rs"]
+pub mod postgres;
 mod stdio;
 
 use std::io::{BufRead, BufReader, Write};

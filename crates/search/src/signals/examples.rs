@@ -1,0 +1,121 @@
+//! Is the request like those that a model wrote for a tool?
+//!
+//! Examples count as [earlier use](super::learned) does. But every tool may have them, so they are indexed: the index
+//! puts a few tools forward, and only finalists are weighed.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use toolcrib_catalog::ToolIndex;
+
+use super::learned::bonus_of_examples;
+use crate::meaning::Quantised;
+use crate::rank::evidence::Evidence;
+use crate::words::{Analyzer, Term};
+use crate::{Scope, Searcher, Vectors, keyword, top};
+
+/// Tools that become finalists by their examples' words, and as many again by their meaning.
+const NOMINEES: usize = 24;
+/// Of each source, by sign bits, before cosines are taken.
+const SHORTLIST: usize = 256;
+
+/// The examples of one tool set. Each tool that has any is a row.
+#[derive(Clone)]
+pub struct Examples {
+    pub words: Arc<ExampleWords>,
+    /// By row.
+    pub vectors: Option<Arc<Vectors>>,
+}
+
+#[derive(Default)]
+pub struct ExampleWords {
+    /// Each row's position in the set, ascending.
+    positions: Vec<usize>,
+    /// The positions of the tools whose examples hold each term.
+    holders: HashMap<Term, Vec<u32>>,
+}
+
+impl ExampleWords {
+    /// Takes each tool's position with its requests, in the order of the set.
+    pub fn index(rows: &[(usize, String)]) -> Self {
+        let (mut analyzer, mut index) = (Analyzer::default(), Self::default());
+        for &(position, ref requests) in rows {
+            index.positions.push(position);
+            analyzer.each_term(requests, |term| {
+                let holders = index.holders.entry(term).or_default();
+                if holders.last() != Some(&(position as u32)) {
+                    holders.push(position as u32);
+                }
+            });
+        }
+        index
+    }
+}
+
+/// How one query compares with the examples of the tools in scope. Those of other tools play no part.
+pub(crate) struct Resemblance {
+    /// For each tool of the catalog, the share of the query's words that its examples hold, weighted by rarity.
+    shared_words: Vec<f32>,
+}
+
+impl Resemblance {
+    /// `None` where there is nothing to compare.
+    pub fn of(searcher: &Searcher, query: &str, scope: &Scope) -> Option<Self> {
+        enriched(searcher).next().filter(|_| !query.is_empty())?;
+        let (mut shared_words, mut total) = (vec![0.0; searcher.catalog.len()], f32::MIN_POSITIVE);
+        let mut terms = Analyzer::default().terms(query);
+        terms.sort_unstable();
+        terms.dedup();
+        for term in terms {
+            let holders = enriched(searcher).flat_map(|(start, examples)| {
+                examples.words.holders.get(&term).into_iter().flatten().map(move |&position| start + position as usize)
+            });
+            let holders: Vec<_> = holders.filter(|&tool| scope.contains(tool)).collect();
+            // "Need" and "tomorrow" are rare in descriptions, and say little where many examples have them.
+            let rarity = searcher.rarity(term).min(keyword::rarity(holders.len(), searcher.catalog.len()));
+            holders.into_iter().for_each(|tool| shared_words[tool] += rarity);
+            total += rarity;
+        }
+        shared_words.iter_mut().for_each(|shared| *shared /= total);
+        Some(Self { shared_words })
+    }
+
+    /// The tools whose examples are most like the query.
+    pub fn nominees(&self, searcher: &Searcher, evidence: &Evidence, scope: &Scope) -> Vec<ToolIndex> {
+        let mut nominees = top::highest(&self.shared_words, NOMINEES);
+        if let Some((query, _)) = evidence.vector() {
+            let near = enriched(searcher).flat_map(|(start, examples)| shortlist(examples, start, query, scope));
+            let (tools, cosines): (Vec<_>, Vec<_>) = near.unzip();
+            nominees.extend(top::highest(&cosines, NOMINEES).into_iter().map(|at| tools[at]));
+        }
+        nominees
+    }
+
+    pub fn bonus(&self, searcher: &Searcher, evidence: &Evidence, tool: ToolIndex) -> Option<f32> {
+        let (set, position) = searcher.catalog.locate(tool);
+        let examples = searcher.segments[set].examples.as_ref()?;
+        let row = examples.words.positions.binary_search(&position).ok()?;
+        let mean = examples.vectors.as_ref().map(|vectors| vectors.get(row));
+        Some(bonus_of_examples(searcher, evidence, tool, mean.as_ref(), self.shared_words[tool]))
+    }
+}
+
+/// Each set's examples, with the index of its first tool.
+fn enriched(searcher: &Searcher) -> impl Iterator<Item = (ToolIndex, &Examples)> {
+    let segments = searcher.segments.iter().enumerate();
+    segments.filter_map(|(set, segment)| Some((searcher.catalog.range_of_set(set).start, segment.examples.as_ref()?)))
+}
+
+/// Tools of one set, each with the cosine between its examples and the query.
+fn shortlist(examples: &Examples, start: ToolIndex, query: &Quantised, scope: &Scope) -> Vec<(ToolIndex, f32)> {
+    let (positions, Some(vectors)) = (&examples.words.positions, &examples.vectors) else { return Vec::new() };
+    let mut likeness = vec![0.0; positions.len()];
+    vectors.estimate(query, &mut likeness);
+    let span = positions.last().map_or(0, |last| last + 1);
+    if scope.count_in(start..start + span) < span {
+        let hidden = likeness.iter_mut().zip(positions).filter(|(_, position)| !scope.contains(start + **position));
+        hidden.for_each(|(likeness, _)| *likeness = 0.0);
+    }
+    let rows = top::highest(&likeness, SHORTLIST).into_iter();
+    rows.filter_map(|row| Some((start + positions[row], vectors.cosine(query, row)?))).collect()
+}

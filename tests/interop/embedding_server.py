@@ -1,0 +1,124 @@
+"""Answers in the shape of OpenAI's embeddings API, and refuses requests that it would refuse. It is not a model.
+
+A vector counts a text's words, of which a few are known to be synonyms. The control file is read at each request:
+
+    (empty)      answer
+    429 503 ...  answer the next requests with these statuses, one each
+    down         answer every request with 503
+    slow         answer after 10 s
+    short        leave the last vector out
+
+The first line printed is the base URL.
+"""
+
+import argparse
+import contextlib
+import json
+import re
+import threading
+import time
+import zlib
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from model_server import Json, OpenAi, Refusal, require
+
+DIMENSIONS = 200
+MAX_TEXTS = 32
+SLOW_SECONDS = 10
+SYNONYMS = {"reembolso": "refund", "correo": "email"}
+
+
+def vector(text: str, dimensions: int) -> list[float]:
+    counts = [0.01] * dimensions
+    for word in re.findall(r"\w+", text.lower()):
+        counts[zlib.crc32(SYNONYMS.get(word, word).encode()) % dimensions] += 1
+    return counts
+
+
+def embed(request: Json) -> Json:
+    require(request.keys() <= {"model", "input", "dimensions", "encoding_format", "user"}, "a field is unknown")
+    require(request.get("encoding_format", "float") == "float", "only floats are supported")
+    texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
+    require(0 < len(texts) <= MAX_TEXTS and all(texts), f"`input` must be 1 to {MAX_TEXTS} texts, none empty")
+    dimensions = min(request.get("dimensions", DIMENSIONS), DIMENSIONS)
+    data = [
+        {"object": "embedding", "index": at, "embedding": vector(text, dimensions)} for at, text in enumerate(texts)
+    ]
+    tokens = sum(len(text.split()) for text in texts)
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    # Backwards, since only `index` says which is which.
+    return {"object": "list", "model": request["model"], "data": data[::-1], "usage": usage}
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self, log: Path, control: Path, key: str | None) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.key = key
+        self._log = log
+        self._control = control
+        self._lock = threading.Lock()
+
+    def take_order(self, body: bytes) -> str:
+        with self._lock, self._log.open("ab") as log:
+            log.write(body + b"\n")
+            order, _, rest = self._control.read_text().partition(" ")
+            if order.isdigit():
+                self._control.write_text(rest)
+            return order
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Server
+
+    def handle(self) -> None:
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        try:
+            status, reply = 200, self.answer(self.rfile.read(int(self.headers["content-length"])))
+        except Refusal as refusal:
+            status, reply = refusal.status, OpenAi().error(refusal.status, str(refusal))
+        body = json.dumps(reply).encode()
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.send_header("retry-after-ms", "10")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def answer(self, body: bytes) -> Json:
+        order = self.server.take_order(body)
+        if self.path != "/v1/embeddings":
+            raise Refusal(f"there is no {self.path}", 404)
+        if self.server.key and (given := self.headers["authorization"]) != f"Bearer {self.server.key}":
+            raise Refusal(f"Incorrect API key provided: {given}", 401)
+        if order == "down" or order.isdigit():
+            raise Refusal("the control file fails this request", 503 if order == "down" else int(order))
+        if order == "slow":
+            time.sleep(SLOW_SECONDS)
+        reply = embed(json.loads(body))
+        if order == "short":
+            reply["data"].pop()
+        return reply
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--log", type=Path, required=True, metavar="FILE", help="gets each request's body as a line")
+    parser.add_argument("--control", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--key", help="refuse requests without it")
+    options = parser.parse_args()
+    with Server(options.log, options.control, options.key) as server:
+        print(f"http://127.0.0.1:{server.server_port}/v1", flush=True)
+        server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -129,7 +129,7 @@ impl Job<'_> {
         let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
-            examples: Resemblance::of(self.searcher, text, self.scope),
+            examples: Resemblance::of(self.searcher, text, &evidence, self.scope),
             evidence,
             named,
             mentioned_apps: app_names.mentioned(text),

@@ -1,19 +1,31 @@
 //! Is the request like those that a model wrote for a tool?
 //!
-//! Examples count as [earlier use](super::learned) does. But every tool may have them, so they are indexed: the index
-//! puts a few tools forward, and only finalists are weighed.
+//! As with [earlier use](super::learned), a tool's vector is moved halfway to the mean of its requests, and it gains
+//! what that brings it nearer the query. But every tool may have examples, so they are indexed: the index puts a few
+//! tools forward, and only finalists are weighed.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use toolcrib_catalog::ToolIndex;
 
-use super::learned::bonus_of_examples;
 use crate::meaning::Quantised;
-use crate::rank::evidence::Evidence;
+use crate::rank::evidence::{Evidence, cosine};
 use crate::words::{Analyzer, Term};
 use crate::{Scope, Searcher, Vectors, keyword, top};
 
+// Chosen on training/pairs/{business,developer}.txt. Gains are in standard deviations of the mixed score.
+const PER_DEVIATION: f32 = 0.75;
+/// Finalists are near the query already, and so are lifted less than the usual tool.
+const FOR_FINALIST: f32 = 0.1;
+const FOR_ALL_WORDS: f32 = 1.5;
+/// Without vectors, a keyword score of a good match is many deviations out.
+const FOR_ALL_WORDS_ALONE: f32 = 8.0;
+
+/// Enriched tools from which the usual lift is estimated.
+const LIFT_SAMPLE: usize = 128;
+/// Added to their number, or the only enriched tool would be the usual one and could never gain.
+const UNLIFTED: usize = 4;
 /// Tools that become finalists by their examples' words, and as many again by their meaning.
 const NOMINEES: usize = 24;
 /// Of each source, by sign bits, before cosines are taken.
@@ -56,11 +68,14 @@ impl ExampleWords {
 pub(crate) struct Resemblance {
     /// For each tool of the catalog, the share of the query's words that its examples hold, weighted by rarity.
     shared_words: Vec<f32>,
+    /// Requests are more like each other than like any description, by as much as the encoder makes them. This is taken
+    /// off, or tools with examples would crowd out those without.
+    usual_lift: f32,
 }
 
 impl Resemblance {
     /// `None` where there is nothing to compare.
-    pub fn of(searcher: &Searcher, query: &str, scope: &Scope) -> Option<Self> {
+    pub fn of(searcher: &Searcher, query: &str, evidence: &Evidence, scope: &Scope) -> Option<Self> {
         enriched(searcher).next().filter(|_| !query.is_empty())?;
         let (mut shared_words, mut total) = (vec![0.0; searcher.catalog.len()], f32::MIN_POSITIVE);
         let mut terms = Analyzer::default().terms(query);
@@ -77,7 +92,7 @@ impl Resemblance {
             total += rarity;
         }
         shared_words.iter_mut().for_each(|shared| *shared /= total);
-        Some(Self { shared_words })
+        Some(Self { shared_words, usual_lift: usual_lift(searcher, evidence, scope) })
     }
 
     /// The tools whose examples are most like the query.
@@ -95,9 +110,33 @@ impl Resemblance {
         let (set, position) = searcher.catalog.locate(tool);
         let examples = searcher.segments[set].examples.as_ref()?;
         let row = examples.words.positions.binary_search(&position).ok()?;
-        let mean = examples.vectors.as_ref().map(|vectors| vectors.get(row));
-        Some(bonus_of_examples(searcher, evidence, tool, mean.as_ref(), self.shared_words[tool]))
+        let lift = lift(searcher, evidence, tool, examples, row);
+        let by_meaning = lift.map_or(0.0, |lift| PER_DEVIATION * (lift - self.usual_lift + FOR_FINALIST));
+        let for_all_words = if evidence.vector().is_some() { FOR_ALL_WORDS } else { FOR_ALL_WORDS_ALONE };
+        Some(by_meaning + for_all_words * self.shared_words[tool].powi(2))
     }
+}
+
+/// How much nearer the query a tool comes by its examples, in deviations. `None` where any of the three has no vector.
+fn lift(searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, examples: &Examples, row: usize) -> Option<f32> {
+    let ((query, deviation), mean) = (evidence.vector()?, examples.vectors.as_ref()?.get(row));
+    let old = cosine(searcher, query, tool)?;
+    let moved_length = (1.0 + mean.cosine(&mean) + 2.0 * cosine(searcher, &mean, tool)?).max(1e-6).sqrt();
+    Some(((old + mean.cosine(query)) / moved_length - old) / deviation)
+}
+
+fn usual_lift(searcher: &Searcher, evidence: &Evidence, scope: &Scope) -> f32 {
+    let in_scope = || {
+        enriched(searcher).flat_map(|(start, examples)| {
+            let rows = examples.words.positions.iter().enumerate();
+            rows.map(move |(row, position)| (start + position, examples, row))
+                .filter(|(tool, ..)| scope.contains(*tool))
+        })
+    };
+    let sample = in_scope().step_by(in_scope().count().div_ceil(LIFT_SAMPLE) | 1);
+    let lifts: Vec<_> =
+        sample.filter_map(|(tool, examples, row)| lift(searcher, evidence, tool, examples, row)).collect();
+    lifts.iter().sum::<f32>() / (lifts.len() + UNLIFTED) as f32
 }
 
 /// Each set's examples, with the index of its first tool.

@@ -56,42 +56,19 @@ impl Taught {
 
     /// `None` where the query, the tool or its requests have no vector.
     fn bonus(&self, searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, shared_words: f32) -> Option<f32> {
-        let (query, _) = evidence.vector()?;
-        let bonus = gain(searcher, evidence, tool, self.mean.as_ref()?, shared_words)?;
+        let ((query, deviation), mean) = (evidence.vector()?, self.mean.as_ref()?);
+        let (old, mean_square) = (cosine(searcher, query, tool)?, mean.cosine(mean));
+        let moved_length = (1.0 + mean_square + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
+        let moved = (old + mean.cosine(query)) / moved_length;
+        let bonus = PER_DEVIATION * (moved - OF_OLD_COSINE * old - NEARER_TO_ALL) / deviation
+            + FOR_ALL_WORDS * shared_words
+            - OF_KEYWORDS * evidence.weigh(searcher, tool).0.min(MAX_KEYWORDS)
+            + PER_VARIETY * (USUAL_MEAN_LENGTH - mean_square.sqrt());
+
         let max_loss = if self.vectors.len() < TELLING_LESSONS { 0.0 } else { MAX_LOSS };
         let nearest = self.vectors.iter().map(|known| known.cosine(query)).fold(REPEAT, f32::max);
         Some(bonus.clamp(-max_loss, MAX_GAIN) + PER_REPEAT * (nearest - REPEAT))
     }
-}
-
-/// What a tool gains, without bounds, from requests with this mean that hold this share of the query's words.
-fn gain(searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, mean: &Quantised, shared_words: f32) -> Option<f32> {
-    let (query, deviation) = evidence.vector()?;
-    let (old, mean_square) = (cosine(searcher, query, tool)?, mean.cosine(mean));
-    let moved_length = (1.0 + mean_square + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
-    let moved = (old + mean.cosine(query)) / moved_length;
-    let bonus = PER_DEVIATION * (moved - OF_OLD_COSINE * old - NEARER_TO_ALL) / deviation
-        + FOR_ALL_WORDS * shared_words
-        - OF_KEYWORDS * evidence.weigh(searcher, tool).0.min(MAX_KEYWORDS)
-        + PER_VARIETY * (USUAL_MEAN_LENGTH - mean_square.sqrt());
-    Some(bonus)
-}
-
-fn gain_by_words(evidence: &Evidence, shared_words: f32) -> f32 {
-    let for_all = if evidence.vector().is_some() { MAX_GAIN } else { FOR_ALL_WORDS_ALONE };
-    for_all * shared_words * shared_words
-}
-
-/// What a tool gains or loses by its example requests, which are weighed as requests that led to it.
-pub(super) fn bonus_of_examples(
-    searcher: &Searcher,
-    evidence: &Evidence,
-    tool: ToolIndex,
-    mean: Option<&Quantised>,
-    shared_words: f32,
-) -> f32 {
-    let gain = mean.and_then(|mean| gain(searcher, evidence, tool, mean, shared_words));
-    gain.map_or_else(|| gain_by_words(evidence, shared_words), |gain| gain.clamp(-MAX_LOSS, MAX_GAIN))
 }
 
 impl Lessons {
@@ -120,11 +97,12 @@ impl Lessons {
         let terms: Vec<_> =
             Analyzer::default().terms(request).into_iter().map(|term| (term, searcher.rarity(term))).collect();
         let total = terms.iter().map(|(_, rarity)| rarity).sum::<f32>().max(f32::MIN_POSITIVE);
+        let by_words = if evidence.vector().is_some() { MAX_GAIN } else { FOR_ALL_WORDS_ALONE };
         let bonus = |(id, taught): (&String, &Taught)| {
             let tool = searcher.catalog.resolve(id).filter(|&tool| scope.contains(tool))?;
             let shared = terms.iter().filter(|(term, _)| taught.terms.contains(term));
             let shared = shared.map(|(_, rarity)| rarity).sum::<f32>() / total;
-            Some((tool, taught.bonus(searcher, evidence, tool, shared).unwrap_or(gain_by_words(evidence, shared))))
+            Some((tool, taught.bonus(searcher, evidence, tool, shared).unwrap_or(by_words * shared * shared)))
         };
         self.0.iter().filter_map(bonus).collect()
     }

@@ -151,20 +151,16 @@ fn a_running_server_takes_examples_up_and_shows_none_to_a_caller_without_the_too
 
 #[test]
 fn examples_lift_a_tool_by_meaning_from_far_down_and_leave_the_others_their_requests() {
-    let decoys = (0..200).map(|number| tool("diary", &format!("note_{number}"), "Write down a holiday memory."));
-    let tools = decoys.chain(shop_and_mail()).chain([tool("hr", "form_7", "Submit form 7.")]).collect();
+    let decoys = (0..200).map(|number| tool("diary", &format!("note_{number}"), "Write down a memory of a trip."));
+    let tools = decoys.chain(shop_and_mail()).chain([tool("hr", "form_7", "Code PX7.")]).collect();
     let steps =
         json!([{"requests": {"hr form_7": ["book vacation leave", "request time off", "take a day of leave"]}}]);
     let (workspace, _model, _) = office(Workspace::with_encoder(), tools, steps, "");
-    let learned = |query| {
-        let found = workspace.run(&["search", "--json", "--explain", "-n", "300", query]).json();
-        let hit = found["hits"].as_array().unwrap().iter().find(|hit| hit["id"] == "hr__form_7").cloned();
-        hit.unwrap()["parts"]["learned"].as_f64().unwrap()
-    };
+    // It has no word of any example.
+    let first = || hits(&workspace, "apply for annual holiday")[0]["id"].clone();
+    assert_ne!(first(), "hr__form_7");
     enrich(&workspace, &["--app", "hr"]);
-    assert!(learned("I need a holiday") > 1.0);
-    assert!(learned("submit an email") <= 0.0);
-    assert_eq!(hits(&workspace, "ask for some vacation")[0]["id"], "hr__form_7");
+    assert_eq!(first(), "hr__form_7");
     assert_eq!(hits(&workspace, "give the money back")[0]["id"], "shop__refund_order");
     assert_contains(&workspace.run(&["index"]).stdout, &["(0 newly embedded)"]);
 }

@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -27,17 +28,31 @@ def read_pairs() -> Iterator[Json]:
             yield {"app": app, "name": name, "description": description, "requests": requests, "group": apps % 2}
 
 
+def read_set(folder: Path) -> Iterator[Json]:
+    """Each tool with up to six of its distinct single-tool queries, where it has more than two."""
+    by_tool: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for line in map(json.loads, lines(folder / "queries.jsonl")):
+        if len(line["relevant"]) == 1:
+            by_tool[line["relevant"][0]["app"], line["relevant"][0]["name"]][line["query"]] = None
+    groups: dict[str, int] = {}
+    for tool in map(json.loads, lines(folder / "tools.jsonl")):
+        if len(requests := list(by_tool[tool["app"], tool["name"]])[:6]) > 2:
+            yield {**tool, "requests": requests, "group": groups.setdefault(tool["app"], len(groups) % 2)}
+
+
 def write_lines(path: Path, values: Iterable[Json]) -> Path:
     path.write_text("".join(f"{encode(value)}\n" for value in values))
     return path
 
 
 def write_queries(folder: Path, tools: list[Json]) -> Path:
-    def query(tool: Json) -> Json:
+    def query(tool: Json, request: str) -> Json:
         relevant = [{"app": tool["app"], "name": tool["name"]}]
-        return {"query": tool["requests"][2], "relevant": relevant, "subset": GROUPS[tool["group"]]}
+        return {"query": request, "relevant": relevant, "subset": GROUPS[tool["group"]]}
 
-    return write_lines(folder / "queries.jsonl", map(query, tools))
+    return write_lines(
+        folder / "queries.jsonl", (query(tool, request) for tool in tools for request in tool["requests"][2:])
+    )
 
 
 @contextlib.contextmanager
@@ -98,7 +113,7 @@ def speed(toolcrib: Toolcrib, folder: Path, tools: list[Json], catalog: Path) ->
 
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
-    tools = list(read_pairs())
+    tools = list(read_set(arguments.set) if arguments.set else read_pairs())
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.catalog:
             rows = speed(toolcrib, Path(scratch), tools, toolcrib.catalog(arguments.catalog))

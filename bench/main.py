@@ -55,6 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     for job in (search, tokens, accuracy, learning, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
     file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
+    jobs[enrich].add_argument("--set", type=existing, help="a labelled set's folder, in place of the training pairs")
     jobs[enrich].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME to fill with dummy examples")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import accuracy
 import ask
+import enrich
 import export
 import first_turn
 import learning
@@ -17,6 +18,7 @@ import openapi
 import relay
 import search
 import tokens
+import users
 from common import ROOT, BenchError, Toolcrib, machine
 
 
@@ -36,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi):
+    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi, enrich, users):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -48,12 +50,16 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens, first_turn, export):
+    for job in (search, tokens, first_turn, export, users):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
-    for job in (search, tokens):
+    for job in (search, tokens, users):
         file(jobs[job], "--queries", "queries as JSON Lines")
-    for job in (search, tokens, accuracy, learning, ask):
+    for job in (users, search, tokens, accuracy, learning, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
+    file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
+    jobs[enrich].add_argument("--set", type=existing, help="a labelled set's folder, in place of the training pairs")
+    jobs[enrich].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME to fill with dummy examples")
+    number(jobs[users], "--users", 10_000, "users")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")
     file(jobs[relay], "--catalog", "also measure toolcrib with these tools loaded", required=False)

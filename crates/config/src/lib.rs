@@ -32,7 +32,7 @@ pub use paths::Folders;
 pub use patterns::Patterns;
 pub use secrets::Secrets;
 pub use server::{Endpoint, Launch, Program, Server, SkipReason, Skipped};
-pub use settings::{Audit, Http, Mode, Oidc, Policy, RankerChoice, Results, Search, Tools, Verdict};
+pub use settings::{Audit, EmbeddingEndpoint, Http, Mode, Oidc, Policy, RankerChoice, Results, Search, Tools, Verdict};
 
 /// Everything that toolcrib runs on.
 #[derive(Clone, Default, PartialEq)]

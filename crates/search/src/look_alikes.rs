@@ -21,7 +21,7 @@ impl Searcher {
                 description.map(|text| *first_described.entry(text).or_insert(tool)).filter(|&first| first != tool);
             let near = || {
                 let (set, position) = self.catalog.locate(tool);
-                let vector = self.segments[set].vectors.as_ref()?.vector(position);
+                let vector = self.segments[set].vectors.as_ref()?.get(position);
                 tools[place.saturating_sub(WINDOW)..place]
                     .iter()
                     .copied()

@@ -29,6 +29,7 @@ use self::servers::Keeper;
 use crate::accounts::{KnownAccounts, Pages};
 use crate::ask::Selectors;
 use crate::caller::KnownUsers;
+use crate::enrich::Loader;
 use crate::health::Health;
 use crate::observation::Observation;
 use crate::usage::Usage;
@@ -59,6 +60,7 @@ pub(crate) struct Upkeep {
     loading: KeyedLocks<String>,
     pub observation: Observation,
     pub usage: Usage,
+    pub examples: Loader,
     pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
     pub health: Health,
     pub selectors: Selectors,
@@ -123,6 +125,7 @@ impl Upkeep {
             loading: KeyedLocks::default(),
             observation: Observation::default(),
             usage: Usage::default(),
+            examples: Loader::default(),
             recorder: None.into(),
             health: Health::default(),
             selectors: Selectors::default(),
@@ -146,6 +149,7 @@ impl Upkeep {
 
         if upkeep.options.purpose == Purpose::Serve {
             upkeep.spawn(upkeep.clone().tick());
+            upkeep.spawn(upkeep.clone().follow_examples());
             // Not cut off by a shutdown, which would lose what it had taken from the journal.
             let recorder = upkeep.clone();
             *upkeep.recorder.lock() = Some(tokio::spawn(async move {
@@ -175,7 +179,7 @@ impl Upkeep {
         let previous = self.current.borrow().clone();
         let snapshot = Arc::new(off_thread(move || Snapshot::new(config, sources, encoder, Some(&previous))).await);
 
-        if draft.sources.iter().any(|source| source.vectors.is_none()) {
+        if draft.sources.iter().any(Source::lacks_vectors) {
             self.meaning.send_if_modified(|meaning| {
                 *meaning == Meaning::Ready && std::mem::replace(meaning, Meaning::Loading) != *meaning
             });

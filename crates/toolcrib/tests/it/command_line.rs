@@ -117,3 +117,11 @@ fn eval_scores_by_subset_beside_the_baseline_and_lists_the_misses() {
         &["nDCG@5", "by token overlap", "\"miss\" fingerprint", "expected text__sha256"],
     );
 }
+
+#[test]
+fn bash_completes_a_command() {
+    let workspace = Workspace::new();
+    let script = workspace.run(&["completions", "bash"]).stdout;
+    let complete = "COMP_WORDS=(toolcrib conn); COMP_CWORD=1; _toolcrib toolcrib conn toolcrib; echo ${COMPREPLY[*]}";
+    assert_eq!(finish(&mut workspace.command("bash", &["-s"]), &(script + complete)).stdout, "connect\n");
+}

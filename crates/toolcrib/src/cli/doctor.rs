@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use clap::Args;
 use serde::Serialize;
 use toolcrib_catalog::text::nearest;
-use toolcrib_catalog::{Effect, ToolIndex};
+use toolcrib_catalog::{App, Effect, ToolIndex, may_be_of_app};
 use toolcrib_config::{Patterns, SkipReason};
 use toolcrib_gateway::{Gateway, Meaning, Permission, Purpose, Snapshot, Status};
 
-use super::output::{count, say};
+use super::output::{count, holdings, say};
 use super::sources::{Sources, await_servers, with_gateway};
 
 const READ_VERBS: [&str; 10] =
@@ -114,7 +114,7 @@ fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
                 Level::Ok,
                 format!(
                     "`{name}` has {}{}{}",
-                    count(allowed.len(), "tool"),
+                    count(allowed.len(), holdings(source)),
                     hidden.unwrap_or_default(),
                     revision.unwrap_or_default()
                 ),
@@ -122,8 +122,9 @@ fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
         });
         findings.extend(source.warnings.iter().map(|warning| finding(Level::Problem, warning.clone())));
 
-        let unhinted: Vec<_> =
-            allowed.iter().copied().filter(|&tool| snapshot.rule(tool).effect == Effect::Unhinted).collect();
+        let is_unhinted =
+            |&tool: &ToolIndex| snapshot.rule(tool).effect == Effect::Unhinted && !source.has_placeholders();
+        let unhinted: Vec<_> = allowed.iter().copied().filter(is_unhinted).collect();
         if !unhinted.is_empty() {
             let mut message =
                 format!("`{name}` has {} with no read-only hint, which count as writes", count(unhinted.len(), "tool"));
@@ -137,13 +138,16 @@ fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
             findings.push(finding(Level::Note, message));
         }
     }
-    let shadowed = snapshot.catalog.shadowed().iter().take(10).map(|&tool| {
-        let (id, source) = (snapshot.catalog.tool(tool).id(), snapshot.source_of(tool).name());
-        finding(
-            Level::Problem,
-            format!("`{id}` of `{source}` is hidden by an earlier tool with that id; rename one of the apps"),
-        )
-    });
+    let shadowed =
+        snapshot.catalog.shadowed().iter().filter(|&&tool| !snapshot.source_of(tool).has_placeholders()).take(10).map(
+            |&tool| {
+                let (id, source) = (snapshot.catalog.tool(tool).id(), snapshot.source_of(tool).name());
+                finding(
+                    Level::Problem,
+                    format!("`{id}` of `{source}` is hidden by an earlier tool with that id; rename one of the apps"),
+                )
+            },
+        );
     findings.into_iter().chain(shadowed).collect()
 }
 
@@ -188,6 +192,8 @@ fn check_patterns(snapshot: &Snapshot) -> Vec<Finding> {
         let hint = nearest(pattern, names).map(|name| format!("; the nearest is `{name}`")).unwrap_or_default();
         finding(Level::Problem, format!("`{pattern}` in {setting} matches no tool{hint}"))
     };
+    // The tools of an app that no one has connected are not known yet.
+    let is_unlisted = |app: &App| app.tools.iter().all(|&tool| snapshot.source_of(tool).has_placeholders());
     let mut findings = Vec::new();
     let lists = [
         ("policy.allow", &policy.allow),
@@ -206,6 +212,7 @@ fn check_patterns(snapshot: &Snapshot) -> Vec<Finding> {
             !text.contains("://")
                 && !text.starts_with('*')
                 && !(0..catalog.len()).any(|tool| snapshot.matches(pattern, tool))
+                && !catalog.apps().iter().any(|app| is_unlisted(app) && may_be_of_app(text, &app.name))
         });
         findings.extend(misses.map(|(text, _)| unmatched(setting, text, &mut catalog.tools().map(|tool| tool.id()))));
     }

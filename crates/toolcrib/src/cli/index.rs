@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::Args;
 use toolcrib_gateway::{Caller, Meaning, Purpose, Status};
 
-use super::output::{count, say, warn_keyword_only};
+use super::output::{count, holdings, say, warn_keyword_only};
 use super::sources::{Sources, await_index, with_gateway};
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ impl Index {
             for source in &snapshot.sources {
                 match &source.status {
                     Status::Failed(why) => tracing::warn!("`{}` is unavailable: {why}", source.name()),
-                    _ => say!("{}: {}", source.name(), count(source.tools().len(), "tool"))?,
+                    _ => say!("{}: {}", source.name(), count(source.tools().len(), holdings(source)))?,
                 }
             }
             if snapshot.sources.iter().any(|source| source.listing().is_some()) {

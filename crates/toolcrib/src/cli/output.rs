@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::task::AbortOnDropHandle;
-use toolcrib_gateway::{Gateway, Meaning};
+use toolcrib_gateway::{Gateway, Meaning, Source};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
@@ -91,4 +91,9 @@ pub(super) fn warn_keyword_only(why: &str) {
 /// "1 tool", "2 tools".
 pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// What a source's entries in the catalog are.
+pub(super) fn holdings(source: &Source) -> &'static str {
+    if source.has_placeholders() { "app" } else { "tool" }
 }

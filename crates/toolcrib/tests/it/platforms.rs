@@ -112,7 +112,7 @@ fn lists_wait_out_a_rate_limit_and_are_kept_while_a_run_is_never_repeated() {
     let platform = Platform::composio("");
     platform.add_account("toolcrib-operator", "linear");
     platform.peer.control("throttle", json!({"count": 2}));
-    assert_contains(&platform.workspace.run(&["index"]).stdout, &["composio/linear: 5 tools"]);
+    assert_contains(&platform.workspace.run(&["index"]).stdout, &["composio: 5 apps", "composio/linear: 5 tools"]);
     let listings = || platform.requests_to("/tool").iter().filter(|request| request["method"] == "GET").count();
     let (before, mut mcp) = (listings(), platform.workspace.serve());
     assert_contains(&mcp.find("linear__LINEAR_SYNC"), &["arguments unknown"]);

@@ -11,13 +11,16 @@ from pathlib import Path
 import ablation
 import accuracy
 import ask
+import enrich
 import export
 import first_turn
 import learning
+import openapi
 import relay
 import search
 import sizes
 import tokens
+import users
 from common import ROOT, BenchError, Toolcrib, machine
 
 
@@ -37,7 +40,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, ablation, sizes, learning, ask, first_turn, export):
+    of_accuracy = (accuracy, ablation, sizes, learning)
+    for job in (search, relay, tokens, *of_accuracy, ask, first_turn, export, openapi, enrich, users):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -49,12 +53,16 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens, ablation, sizes, first_turn, export):
+    for job in (search, tokens, ablation, sizes, first_turn, export, users):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
-    for job in (search, tokens, ablation, sizes):
+    for job in (search, tokens, ablation, sizes, users):
         file(jobs[job], "--queries", "queries as JSON Lines")
-    for job in (search, tokens, accuracy, ablation, sizes, learning, ask):
+    for job in (users, search, tokens, *of_accuracy, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
+    file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
+    jobs[enrich].add_argument("--set", type=existing, help="a labelled set's folder, in place of the training pairs")
+    jobs[enrich].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME to fill with dummy examples")
+    number(jobs[users], "--users", 10_000, "users")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")
     file(jobs[relay], "--catalog", "also measure toolcrib with these tools loaded", required=False)
@@ -66,6 +74,11 @@ def parse_arguments() -> argparse.Namespace:
     jobs[ask].add_argument("set", type=existing, metavar="SET", help="a labelled set's folder, with phrased.jsonl")
     jobs[learning].add_argument("sets", type=existing, nargs="+", metavar="SET", help="a labelled set's folder")
     jobs[learning].add_argument("--tuning", action="store_true", help="score the part kept for choosing weights")
+    jobs[openapi].add_argument("documents", type=existing, nargs="*", metavar="DOCUMENT", help="plain or gzipped")
+    file(jobs[openapi], "--race", "time this JSON document's first search beside fastmcp", required=False)
+    jobs[openapi].add_argument("--directory", type=existing, metavar="DIR", help="load every JSON document under it")
+    number(jobs[openapi], "--sample", 40, "operations of each document to call")
+    number(jobs[openapi], "--launches", 3, "timed launches of each side")
     return parser.parse_args()
 
 

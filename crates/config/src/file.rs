@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::accounts::PlatformEntry;
+use crate::api::ApiEntry;
 use crate::clients::{self, ClientFile};
+use crate::expand::Expander;
 use crate::server::Reads;
 use crate::{
-    AppSettings, Ask, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning, Plan, Policy, Results,
-    Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
+    ApiSettings, AppSettings, Ask, Audit, Compound, Config, ConfigError, Entry, Environment, Http, Intent, Learning,
+    Plan, Policy, Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
 /// The shape of `toolcrib.toml`.
@@ -24,6 +27,9 @@ struct OwnFile {
     default_plan: Option<String>,
     connect_link: Option<String>,
     servers: IndexMap<String, Entry>,
+    composio: Option<PlatformEntry>,
+    pipedream: Option<PlatformEntry>,
+    openapi: IndexMap<String, ApiEntry>,
     apps: BTreeMap<String, AppSettings>,
     plans: BTreeMap<String, Plan>,
     tools: Tools,
@@ -36,6 +42,7 @@ struct OwnFile {
     search: Search,
     results: Results,
     http: Http,
+    audit: Audit,
 }
 
 /// An entry, or why it is no use, and where it was written.
@@ -93,6 +100,9 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         }
     }
 
+    if own.search.encoder.is_some() && own.search.endpoint.is_some() {
+        return Err(ConfigError::new(path, "`search.encoder` and [search.endpoint] each name an encoder; remove one"));
+    }
     if let Some(encoder) = &mut own.search.encoder
         && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
     {
@@ -104,6 +114,9 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
             path,
             format!("`default_plan`, at the top of the file, must name one of the [plans]: {names}"),
         ));
+    }
+    if own.http.anonymous_plan.as_ref().is_some_and(|name| !own.plans.contains_key(name)) {
+        return Err(ConfigError::new(path, "`anonymous_plan` under [http] must name one of the [plans]"));
     }
     let [catalogs, skills] =
         [own.catalogs, own.skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
@@ -125,9 +138,16 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         search: own.search,
         results: own.results,
         http: own.http,
+        audit: own.audit,
         ..Config::default()
     };
     crate::asking::check(&config).map_err(|why| ConfigError::new(path, why))?;
+    for (name, entry) in [("composio", own.composio), ("pipedream", own.pipedream)] {
+        match entry.map(|entry| entry.resolve(name, Expander::new(environment, path))).transpose() {
+            Ok(platform) => config.platforms.extend(platform),
+            Err(why) => config.warnings.push(format!("[{name}] in {} is skipped: {why}", path.display())),
+        }
+    }
     for (name, Written { entry, file, is_from_client }) in written {
         match entry
             .map_err(SkipReason::Broken)
@@ -147,6 +167,15 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
                 }
                 config.skipped.push(Skipped { name, reason });
             }
+        }
+    }
+    for (name, entry) in &own.openapi {
+        match ApiSettings::resolve(name, entry, path, environment) {
+            Ok((api, files)) => {
+                config.files.extend(files);
+                config.apis.push(api);
+            }
+            Err(why) => config.warnings.push(format!("API `{name}` in {} is skipped: {why}", path.display())),
         }
     }
     Ok(config)

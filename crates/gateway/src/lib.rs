@@ -22,19 +22,23 @@
 //! # Ok(()) }
 //! ```
 
+mod accounts;
 mod ask;
 mod call;
 mod caller;
+mod enrich;
 mod error;
 mod gateway;
 mod health;
 mod items;
 mod meaning;
 mod model;
+mod observation;
 mod offers;
 mod options;
 mod policy;
 mod providers;
+mod retry;
 mod search;
 mod session;
 mod snapshot;
@@ -44,13 +48,16 @@ mod upkeep;
 mod usage;
 mod view;
 
+pub use accounts::{Connecting, account_label};
 pub use ask::{Answer, AskStatus, Attempt, ToolCall};
-pub use caller::{Caller, Widened};
+pub use caller::{Caller, TRUSTED_FOR, Widened};
+pub use enrich::{Assignment, Writing, WrittenBatch};
 pub use error::Error;
 pub use gateway::{Gateway, Notice, Watcher};
 pub use items::{Grouped, Item};
 pub use meaning::Meaning;
 pub use model::{Model, ModelError, Reply};
+pub use observation::seconds_histogram;
 pub use offers::OfferKind;
 pub use options::{OpenError, Options, Purpose};
 pub use policy::{Permission, Rule};
@@ -62,7 +69,7 @@ pub use session::{
 pub use snapshot::Snapshot;
 pub use source::{Source, Status};
 pub use surface::Budget;
-pub use toolcrib_config::Folders;
+pub use toolcrib_config::{ApiSettings, Environment, Folders};
 pub use toolcrib_search::{Lessons, Ranker};
 pub use toolcrib_sources::Functions;
 pub use toolcrib_store::{Location, Owner, User};

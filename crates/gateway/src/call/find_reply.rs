@@ -13,7 +13,8 @@ const DESCRIPTION_BYTES: usize = 110;
 const INSTRUCTIONS_BYTES: usize = 600;
 const FAILURE_BYTES: usize = 200;
 const FAILURES_SHOWN: usize = 5;
-const NOTHING_FITS: &str = "Probably no tool fits. If none of these nearest ones does, try other words once, or say so.";
+const NOTHING_FITS: &str =
+    "Probably no tool fits. If none of these nearest ones does, try other words once, or say so.";
 
 /// Tools asked for by id, with nothing left out.
 pub(super) fn whole(view: &View, items: &[Item]) -> String {

@@ -49,6 +49,7 @@ pub(super) async fn load(
             tokenizer_json: repository.first_of(&[TOKENIZER_FILE], progress).await?,
             onnx: repository.first_of(&onnx_files, progress).await?,
             pooling: if uses_first_token { Pooling::FirstToken } else { Pooling::Mean },
+            is_adapted: false,
             query_prefix: settings.query_prefix.clone(),
             tool_prefix: settings.tool_prefix.clone(),
         };
@@ -56,9 +57,9 @@ pub(super) async fn load(
             (settings.adapt != Some(false), name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
         off_thread(move || {
             // The adapter is for one file, wherever that is kept.
-            let is_adapted =
+            files.is_adapted =
                 may_adapt && (was_checked || super::hub::matches(&files.onnx, Some(DEFAULT_PIN.sha256[0].1)));
-            is_adapted.then(|| adapt_to_tools(&mut files.onnx));
+            files.is_adapted.then(|| adapt_to_tools(&mut files.onnx));
             Encoder::load(files).map_err(|error| error.to_string())
         })
         .await

@@ -7,6 +7,7 @@ use toolcrib_mcp::Object;
 
 use super::menu;
 use crate::View;
+use crate::source::Kind;
 
 /// A model that names the app and words the action as an API would finds the right tool twice as often as one that
 /// passes on its user's words. This asks for exactly that.
@@ -72,12 +73,15 @@ impl MetaTool {
             Self::CallTool if is_router => {
                 let is_only_prepared = |tool| {
                     view.snapshot.rule(tool).effect != Effect::ReadOnly
-                        || view.snapshot.source_of(tool).server().is_none()
+                        || !matches!(view.snapshot.source_of(tool).kind, Kind::Server(_) | Kind::Api(_))
                 };
                 view.selector().is_none() || view.scope().iter().any(is_only_prepared)
             }
+            Self::ConnectApp if is_router => {
+                view.snapshot.homes.values().any(|home| home.needs_account) && view.has_connectable_apps()
+            }
             _ if is_router => false,
-            Self::ConnectApp => !view.connectable_apps().is_empty(),
+            Self::ConnectApp => view.has_connectable_apps(),
             _ => true,
         })
     }
@@ -117,7 +121,10 @@ impl MetaTool {
                 return json!({"type": "object", "properties": {"name": {"type": "string"}, "file": file}});
             }
             Self::Ask => (json!({"question": {"type": "string"}}), "question"),
-            Self::ConnectApp => (json!({"app": {"type": "string"}}), "app"),
+            Self::ConnectApp => (
+                json!({"app": {"type": "string"}, "label": {"type": "string", "description": "Only for a second account, such as work"}}),
+                "app",
+            ),
             Self::ReadResult => (
                 json!({
                     "handle": {"type": "string"},

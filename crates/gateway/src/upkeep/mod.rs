@@ -1,9 +1,11 @@
 //! The background work that keeps snapshots current. All that is mutable in a gateway lives here.
 
+mod apis;
 mod approval;
 mod catalog_cache;
 mod files;
 mod in_process;
+mod platforms;
 mod reload;
 mod servers;
 
@@ -18,14 +20,18 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use toolcrib_config::{Config, Mode};
 use toolcrib_search::Encoder;
 use toolcrib_sources::mcp::{Supervisor, ancestor_configs};
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::{KeyedLocks, Owner, Store};
 
+use self::apis::ApiKeepers;
 use self::files::Stamps;
 pub use self::in_process::Registration;
 use self::servers::Keeper;
+use crate::accounts::{KnownAccounts, Pages};
 use crate::ask::Selectors;
 use crate::caller::KnownUsers;
+use crate::enrich::Loader;
 use crate::health::Health;
+use crate::observation::Observation;
 use crate::usage::Usage;
 use crate::{Meaning, OpenError, Options, Purpose, Snapshot, Source, meaning};
 
@@ -48,7 +54,13 @@ pub(crate) struct Upkeep {
     pub resource_updates: broadcast::Sender<ResourceUpdate>,
 
     pub users: KnownUsers,
+    pub accounts: KnownAccounts,
+    pub pages: Pages,
+    /// By the name of a platform's app.
+    loading: KeyedLocks<String>,
+    pub observation: Observation,
     pub usage: Usage,
+    pub examples: Loader,
     pub recorder: parking_lot::Mutex<Option<tokio::task::JoinHandle<()>>>,
     pub health: Health,
     pub selectors: Selectors,
@@ -72,6 +84,7 @@ pub(crate) struct Draft {
     pub sources: Vec<Source>,
     pub encoder: Option<Arc<Encoder>>,
     keepers: HashMap<String, Keeper>,
+    api_keepers: ApiKeepers,
     stamps: Stamps,
     /// The config has changed, and may still be being written.
     is_config_settling: bool,
@@ -107,7 +120,12 @@ impl Upkeep {
             newly_embedded: AtomicUsize::new(0),
             resource_updates: broadcast::Sender::new(1_024),
             users: KnownUsers::default(),
+            accounts: KnownAccounts::default(),
+            pages: Pages::default(),
+            loading: KeyedLocks::default(),
+            observation: Observation::default(),
             usage: Usage::default(),
+            examples: Loader::default(),
             recorder: None.into(),
             health: Health::default(),
             selectors: Selectors::default(),
@@ -131,19 +149,20 @@ impl Upkeep {
 
         if upkeep.options.purpose == Purpose::Serve {
             upkeep.spawn(upkeep.clone().tick());
+            upkeep.spawn(upkeep.clone().follow_examples());
             // Not cut off by a shutdown, which would lose what it had taken from the journal.
             let recorder = upkeep.clone();
             *upkeep.recorder.lock() = Some(tokio::spawn(async move {
                 while recorder.stopping.run_until_cancelled(sleep(TICK)).await.is_some() {
-                    recorder.flush_usage(false).await;
+                    tokio::join!(recorder.flush_usage(false), recorder.flush_calls());
                 }
-                recorder.flush_usage(true).await;
+                tokio::join!(recorder.flush_usage(true), recorder.flush_calls());
             }));
         }
         Ok((upkeep, stop))
     }
 
-    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> tokio::task::JoinHandle<Option<()>> {
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(task))
     }
 
@@ -160,7 +179,7 @@ impl Upkeep {
         let previous = self.current.borrow().clone();
         let snapshot = Arc::new(off_thread(move || Snapshot::new(config, sources, encoder, Some(&previous))).await);
 
-        if draft.sources.iter().any(|source| source.vectors.is_none()) {
+        if draft.sources.iter().any(Source::lacks_vectors) {
             self.meaning.send_if_modified(|meaning| {
                 *meaning == Meaning::Ready && std::mem::replace(meaning, Meaning::Loading) != *meaning
             });
@@ -174,9 +193,13 @@ impl Upkeep {
 
     async fn tick(self: Arc<Self>) {
         let mut refreshed_at = Instant::now();
+        if self.store.is_shared() && self.options.loads_registered {
+            self.spawn(self.clone().follow_registered());
+        }
         loop {
             sleep(TICK).await;
             self.reload_if_changed().await;
+            self.renew_due_platforms().await;
             let snapshot = self.current.borrow().clone();
             snapshot.sources.iter().filter_map(Source::server).for_each(|server| server.upstream.stop_idle());
             if refreshed_at.elapsed() >= snapshot.config.tools.refresh.0 {

@@ -4,33 +4,35 @@ use serde::{Deserialize, Serialize};
 use toolcrib_catalog::Tool;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::encoder::normalised;
-use super::{Encoder, EncoderError, Quantised};
 use crate::{INDEX_FORMAT, words};
 
 /// The bare name's share of a tool's vector. A long description would otherwise drown it.
 const NAME_WEIGHT: f32 = 0.35;
+/// A description is cut to this where parameters follow, so that they are within what the encoder reads.
+const DESCRIPTION_BYTES: usize = 280;
+const PARAMETERS: usize = 8;
 
-/// The hash of all that a tool's vector is made from. A change to its schema or its source needs no new vector.
+/// The hash of all that a tool's vector is made from. A change to its source, or to a type in its schema, needs no new vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct VectorKey(pub(super) u64);
 
 impl VectorKey {
     pub fn of(tool: Tool<'_>) -> Self {
-        let (app, name) = (tool.app(), tool.name());
-        Self(xxh3_64(format!("{INDEX_FORMAT}\0{app}\0{name}\0{}", tool.description()).as_bytes()))
+        let (app, name, parameters) = (tool.app(), tool.name(), tool.parameter_names().join("\0"));
+        Self(xxh3_64(format!("{INDEX_FORMAT}\0{app}\0{name}\0{}\0{parameters}", tool.description()).as_bytes()))
     }
 }
 
-impl Encoder {
-    pub(super) fn embed_tool(&self, tool: Tool<'_>) -> Result<Quantised, EncoderError> {
-        let (app, name) = (words::spaced(tool.app()), words::spaced(tool.name()));
-        let bare_name = name.strip_prefix(&format!("{app} ")).unwrap_or(&name);
-        let heading = if app == name { app.clone() } else { format!("{app} {bare_name}") };
+/// The texts whose vectors are added up for a tool, each with its weight.
+pub(super) fn weighted_texts(tool: Tool<'_>) -> Vec<(String, f32)> {
+    let (app, name) = (words::spaced(tool.app()), words::spaced(tool.name()));
+    let bare_name = name.strip_prefix(&format!("{app} ")).unwrap_or(&name);
+    let heading = if app == name { app.clone() } else { format!("{app} {bare_name}") };
 
-        let mut vector = self.embed(&self.tool_prefix, &format!("{heading}: {}", tool.description()))?;
-        let name_vector = self.embed(&self.tool_prefix, bare_name)?;
-        vector.iter_mut().zip(name_vector).for_each(|(value, of_name)| *value += NAME_WEIGHT * of_name);
-        Ok(Quantised::new(&normalised(vector)))
+    let mut about = tool.description();
+    let parameters: Vec<_> = tool.parameter_names().iter().take(PARAMETERS).map(|name| words::spaced(name)).collect();
+    if !parameters.is_empty() {
+        about = format!("{} ({})", &about[..about.floor_char_boundary(DESCRIPTION_BYTES)], parameters.join(", "));
     }
+    vec![(format!("{heading}: {about}"), 1.0), (bare_name.to_owned(), NAME_WEIGHT)]
 }

@@ -10,7 +10,7 @@ use crate::meaning::Quantised;
 use crate::words::Analyzer;
 use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
 
-const PER_RAREST_WORD: f32 = 1.2;
+const PER_RAREST_WORD: f32 = 0.9;
 /// The weights of the tool's own vector, and of that of its app's tools together.
 const OF_TOOL: f32 = 0.66;
 const OF_TOPIC: f32 = 0.15;

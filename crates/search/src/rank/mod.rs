@@ -9,6 +9,7 @@ use toolcrib_catalog::ToolIndex;
 use self::evidence::{Evidence, cosine};
 use crate::signals::duplicate::Shown;
 use crate::signals::exact::Naming;
+use crate::signals::examples::Resemblance;
 use crate::signals::spelt_out::Spelling;
 use crate::signals::{app, deprecated};
 use crate::{Lessons, Ranker, Ranking, Scope, Searcher};
@@ -48,7 +49,7 @@ pub struct Parts {
     pub deprecated: f32,
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
-    /// How like this one the requests are that have led to the tool before.
+    /// How like this one the requests are that have led to the tool before, or were written as its examples.
     pub learned: f32,
 }
 
@@ -104,6 +105,7 @@ struct Query {
     mentioned_apps: foldhash::HashMap<usize, f32>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
+    examples: Option<Resemblance>,
 }
 
 impl Job<'_> {
@@ -125,12 +127,18 @@ impl Job<'_> {
                 nothing_fits &= self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]);
             }
         }
-        Ranking { hits: self.arrange(hits, ranker != Ranker::Overlap), ranker: used, unknown_apps: Vec::new(), nothing_fits }
+        Ranking {
+            hits: self.arrange(hits, ranker != Ranker::Overlap),
+            ranker: used,
+            unknown_apps: Vec::new(),
+            nothing_fits,
+        }
     }
 
     fn fits_poorly(&self, query: &Query, best: ToolIndex, parts: &Parts) -> bool {
         let cosine = query.evidence.vector().and_then(|(vector, _)| cosine(self.searcher, vector, best));
-        cosine.is_some_and(|cosine| fit::is_poor(parts, cosine, self.scope.len()))
+        let is_calibrated = self.searcher.encoder().is_some_and(|encoder| encoder.is_adapted);
+        is_calibrated && cosine.is_some_and(|cosine| fit::is_poor(parts, cosine, self.scope.len()))
     }
 
     fn prepare(&self, text: &str, ranker: Ranker) -> Query {
@@ -143,6 +151,7 @@ impl Job<'_> {
         let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
+            examples: Resemblance::of(self.searcher, text, &evidence, self.scope),
             evidence,
             named,
             mentioned_apps: app::mentions(self.searcher, text),
@@ -161,6 +170,8 @@ impl Job<'_> {
         }
         finalists.extend(query.named.iter().map(|(tool, _)| tool));
         finalists.extend(query.learned.iter().filter(|(_, bonus)| **bonus > 0.0).map(|(tool, _)| tool));
+        finalists
+            .extend(query.examples.iter().flat_map(|like| like.nominees(self.searcher, &query.evidence, self.scope)));
         finalists
     }
 
@@ -184,7 +195,12 @@ impl Job<'_> {
             topic: query.evidence.topic(self.searcher, catalog.app_of(tool)).unwrap_or_default(),
             deprecated: if is_deprecated { -deprecated::PENALTY } else { 0.0 },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
-            learned: query.learned.get(&tool).copied().unwrap_or_default(),
+            learned: query.learned.get(&tool).copied().unwrap_or_default()
+                + query
+                    .examples
+                    .as_ref()
+                    .and_then(|like| like.bonus(self.searcher, &query.evidence, tool))
+                    .unwrap_or_default(),
         }
     }
 

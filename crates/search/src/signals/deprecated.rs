@@ -45,7 +45,9 @@ mod tests {
         ] {
             assert!(says_so(itself), "{itself}");
         }
-        for other in ["Lists deprecated packages", "Lists orders. `page` is deprecated.", "Marks a version as deprecated"] {
+        for other in
+            ["Lists deprecated packages", "Lists orders. `page` is deprecated.", "Marks a version as deprecated"]
+        {
             assert!(!says_so(other), "{other}");
         }
     }

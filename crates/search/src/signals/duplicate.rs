@@ -44,5 +44,5 @@ fn operation(name: &str) -> Vec<String> {
 }
 
 fn parameters(tool: Tool<'_>) -> BTreeSet<String> {
-    tool.input_schema()["properties"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect()
+    tool.parameter_names().into_iter().collect()
 }

@@ -4,5 +4,6 @@ pub(crate) mod app;
 pub(crate) mod deprecated;
 pub(crate) mod duplicate;
 pub(crate) mod exact;
+pub(crate) mod examples;
 pub(crate) mod learned;
 pub(crate) mod spelt_out;

@@ -5,9 +5,11 @@ mod budget;
 mod call;
 mod changes;
 mod chat;
+mod connect;
 mod consolidate;
 mod demo;
 mod doctor;
+mod enrich;
 mod eval;
 mod eval_agent;
 mod eval_ask;
@@ -15,6 +17,7 @@ mod export;
 mod index;
 mod init;
 mod keys;
+mod lint;
 mod misses;
 mod options;
 mod output;
@@ -22,12 +25,13 @@ mod search;
 mod serve;
 mod skills;
 mod sources;
+mod store;
 mod users;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A gateway that lets an AI agent use tens of thousands of tools while seeing only a handful.
 #[derive(Parser)]
@@ -38,6 +42,9 @@ struct Cli {
     /// Log more, including what servers write to their standard error
     #[arg(short, long, global = true)]
     verbose: bool,
+    /// Log one JSON object a line
+    #[arg(long, global = true, env = "TOOLCRIB_LOG_JSON", value_parser = clap::builder::FalseyValueParser::new())]
+    log_json: bool,
 }
 
 #[derive(Subcommand)]
@@ -50,16 +57,22 @@ enum Command {
     Call(call::Call),
     /// Pick, fill in and run a tool from a plain question
     Ask(ask::Ask),
+    /// Connect an account at an app, or list the accounts
+    Connect(connect::Connect),
     /// Report the searches that went wrong, or export them as queries for eval
     Misses(misses::Misses),
     /// Erase the recorded requests and tool use of one user
     Forget(misses::Forget),
     /// List every source and embed every tool, then exit
     Index(index::Index),
+    /// Have a model write example requests for each tool, which search then uses
+    Enrich(enrich::Enrich),
     /// Score search on labelled queries
     Eval(eval::Eval),
     /// Check the config, the sources and the model, and say what to fix
     Doctor(doctor::Doctor),
+    /// Report tools that a model will find hard to choose or to call
+    Lint(lint::Lint),
     /// Import the servers of the MCP clients on this machine
     Init(init::Init),
     /// Show how servers have changed their tools, and approve held changes
@@ -80,13 +93,20 @@ enum Command {
     /// Make, list and revoke API keys for the HTTP server
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Show who called what over HTTP
+    Audit(store::Audit),
+    /// Move the store to PostgreSQL
+    #[command(subcommand)]
+    Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would
     Demo,
+    /// Print a script that completes toolcrib's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    output::start_logging(cli.verbose);
+    output::start_logging(cli.verbose, cli.log_json);
     // For one client, one thread answers soonest: no message is handed from thread to thread.
     let mut runtime = match &cli.command {
         Command::Serve(serve) if serve.is_http() => tokio::runtime::Builder::new_multi_thread(),
@@ -111,6 +131,7 @@ impl Command {
             Self::Misses(command) => command.run().await,
             Self::Forget(command) => command.run().await,
             Self::Index(command) => command.run().await,
+            Self::Enrich(command) => command.run().await,
             Self::Eval(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
             Self::Init(command) => command.run().await,
@@ -122,9 +143,21 @@ impl Command {
             Self::Skills(command) => command.run(),
             Self::User(command) => command.run().await,
             Self::Keys(command) => command.run().await,
+            Self::Connect(command) => command.run().await,
+            Self::Lint(command) => command.run().await,
+            Self::Audit(command) => command.run().await,
+            Self::Store(command) => command.run().await,
             Self::Demo => demo::run().await,
+            Self::Completions { shell } => print_completions(shell),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "toolcrib", &mut script);
+    output::say!("{}", String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn exit_code(is_success: bool) -> ExitCode {

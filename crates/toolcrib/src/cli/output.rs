@@ -1,12 +1,12 @@
 //! Everything that the command line prints goes through here.
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io::{self};
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::task::AbortOnDropHandle;
-use toolcrib_gateway::{Gateway, Meaning};
+use toolcrib_gateway::{Gateway, Meaning, Source};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
@@ -27,14 +27,15 @@ pub(super) fn report(error: &anyhow::Error) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(io::stderr(), "error: {error:#}");
+    tracing::error!("{error:#}");
     ExitCode::FAILURE
 }
 
-pub(super) fn start_logging(is_verbose: bool) {
+pub(super) fn start_logging(is_verbose: bool, as_json: bool) {
     // Libraries log URLs and headers, which may hold secrets.
     let own = Targets::new().with_target("toolcrib", if is_verbose { Level::DEBUG } else { Level::INFO });
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false).event_format(Plain);
+    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let layer = if as_json { layer.json().flatten_event(true).boxed() } else { layer.event_format(Plain).boxed() };
     tracing_subscriber::registry().with(layer).with(own).init();
 }
 
@@ -42,7 +43,15 @@ struct Plain;
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
     fn format_event(&self, context: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
-        write!(writer, "{}", if *event.metadata().level() <= Level::WARN { "warning: " } else { "" })?;
+        write!(
+            writer,
+            "{}",
+            match *event.metadata().level() {
+                Level::ERROR => "error: ",
+                Level::WARN => "warning: ",
+                _ => "",
+            }
+        )?;
         context.format_fields(writer.by_ref(), event)?;
         writeln!(writer)
     }
@@ -84,7 +93,7 @@ pub(super) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
-/// A time from the store.
-pub(super) fn time(seconds: i64) -> String {
-    jiff::Timestamp::from_second(seconds).unwrap_or_default().to_string()
+/// What a source's entries in the catalog are.
+pub(super) fn holdings(source: &Source) -> &'static str {
+    if source.has_placeholders() { "app" } else { "tool" }
 }

@@ -12,7 +12,7 @@ fn shop(nouns: usize, settings: &str) -> Workspace {
     let tools = nouns.flat_map(|noun| {
         [
             json!({"name": format!("get_{noun}"), "inputSchema": id, "annotations": {"readOnlyHint": true}}),
-            json!({"name": format!("list_{noun}s"), "annotations": {"readOnlyHint": true}}),
+            json!({"name": format!("list_{noun}s"), "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}}),
             json!({"name": format!("create_{noun}"), "inputSchema": title}),
             json!({"name": format!("delete_{noun}"), "inputSchema": id, "annotations": {"destructiveHint": true}}),
         ]
@@ -90,8 +90,10 @@ fn a_rule_that_names_an_entity_holds_for_its_tools() {
 
 #[test]
 fn a_pattern_for_an_entity_of_any_app_holds_for_its_tools() {
-    let workspace = shop(12, "[policy]\ndeny = ['*__manage_order']");
-    assert_contains(&workspace.serve().dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+    for pattern in ["*__manage_order", "*__MANAGE_order", "SHOP__m?nage_order", "s*__m*_order"] {
+        let workspace = shop(12, &format!("[policy]\ndeny = ['{pattern}']"));
+        assert_contains(&workspace.serve().dispatch("shop__delete_order", json!({"id": 1})), &["Unknown tool"]);
+    }
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! A scratch folder with a config and a state folder, and the means to run toolcrib in it.
 
 mod http;
+pub mod oauth;
+#[path = "../../../../store/tests/support/postgres.rs"]
+pub mod postgres;
 mod stdio;
 
 use std::io::{BufRead, BufReader, Write};
@@ -132,6 +135,11 @@ impl Workspace {
 
     pub fn run(&self, args: &[&str]) -> Output {
         finish(&mut self.toolcrib(args), "")
+    }
+
+    /// Makes an API key, with these arguments to `keys create`.
+    pub fn key(&self, args: &[&str]) -> String {
+        self.run(&[&["keys", "create"], args].concat()).stdout.trim().to_owned()
     }
 
     /// A session of the newest legacy revision, whose client can be asked nothing.

@@ -124,7 +124,7 @@ impl Job<'_> {
         for query in (0..queries.len()).rev() {
             if let Some(best) = first_highest(scored.iter().map(|(_, by_query)| by_query[query].total())) {
                 (hits[best].query, hits[best].leads) = (query, true);
-                nothing_fits &= self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]);
+                nothing_fits &= self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]) == Some(true);
             }
         }
         Ranking {
@@ -135,10 +135,13 @@ impl Job<'_> {
         }
     }
 
-    fn fits_poorly(&self, query: &Query, best: ToolIndex, parts: &Parts) -> bool {
-        let cosine = query.evidence.vector().and_then(|(vector, _)| cosine(self.searcher, vector, best));
-        let is_calibrated = self.searcher.encoder().is_some_and(|encoder| encoder.is_adapted);
-        is_calibrated && cosine.is_some_and(|cosine| fit::is_poor(parts, cosine, self.scope.len()))
+    /// `None` where there is no telling.
+    fn fits_poorly(&self, query: &Query, best: ToolIndex, parts: &Parts) -> Option<bool> {
+        let searcher = self.searcher;
+        searcher.encoder().filter(|encoder| encoder.is_adapted)?;
+        let (vector, _) = query.evidence.vector()?;
+        let topic_cosine = searcher.topics.cosine(searcher, vector, searcher.catalog.app_of(best))?;
+        Some(fit::Best { parts, cosine: cosine(searcher, vector, best)?, topic_cosine }.fits_poorly(self.scope.len()))
     }
 
     fn prepare(&self, text: &str, ranker: Ranker) -> Query {

@@ -13,23 +13,28 @@ use crate::{Encoder, Scope, Searcher};
 // Chosen on the tuning part of `bench/run learning`. Gains are in standard deviations of the mixed score.
 /// Requests are more like each other than like any description, so a moved vector is nearer to all of them. This much
 /// is taken off, or used tools would crowd out those never used.
-const NEARER_TO_ALL: f32 = 0.13;
-const OF_OLD_COSINE: f32 = 0.82;
-const PER_DEVIATION: f32 = 1.1;
+const NEARER_TO_ALL: f32 = 0.062;
+const OF_OLD_COSINE: f32 = 1.25;
+const PER_DEVIATION: f32 = 0.71;
 /// The words of past requests in part replace those of the description.
 const FOR_ALL_WORDS: f32 = 0.75;
-const OF_KEYWORDS: f32 = 0.35;
+const OF_KEYWORDS: f32 = 0.1;
 const MAX_KEYWORDS: f32 = 2.0;
 /// The mean of varied requests is short, and says more than that of one request or of near copies.
-const PER_VARIETY: f32 = 3.3;
-const USUAL_MEAN_LENGTH: f32 = 0.8;
-const MAX_GAIN: f32 = 2.6;
+const PER_VARIETY: f32 = 2.55;
+const FOR_BEING_USED: f32 = 0.15;
+/// Above this cosine, one past request says more than its share of their mean.
+const ALIKE: f32 = 0.6;
+const PER_ALIKE: f32 = 2.7;
+const MAX_GAIN: f32 = 5.2;
 /// For a request unlike all those of a tool, once it has `TELLING_LESSONS` of them.
-const MAX_LOSS: f32 = 1.5;
+const MAX_LOSS: f32 = 0.45;
 const TELLING_LESSONS: usize = 3;
 /// Above this cosine a request is a repeat, and its gain may go higher.
 const REPEAT: f32 = 0.85;
 const PER_REPEAT: f32 = 20.0;
+/// For a tool whose requests have no vectors, beside tools that do.
+const FOR_ALL_WORDS_BESIDE_MEANING: f32 = 2.6;
 /// Without vectors there is no likeness, and a keyword score of a good match is many deviations out.
 const FOR_ALL_WORDS_ALONE: f32 = 8.0;
 
@@ -60,14 +65,16 @@ impl Taught {
         let (old, mean_square) = (cosine(searcher, query, tool)?, mean.cosine(mean));
         let moved_length = (1.0 + mean_square + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
         let moved = (old + mean.cosine(query)) / moved_length;
+        let nearest = self.vectors.iter().map(|known| known.cosine(query)).fold(ALIKE, f32::max);
         let bonus = PER_DEVIATION * (moved - OF_OLD_COSINE * old - NEARER_TO_ALL) / deviation
             + FOR_ALL_WORDS * shared_words
             - OF_KEYWORDS * evidence.weigh(searcher, tool).0.min(MAX_KEYWORDS)
-            + PER_VARIETY * (USUAL_MEAN_LENGTH - mean_square.sqrt());
+            + PER_VARIETY * (1.0 - mean_square.sqrt())
+            + PER_ALIKE * (nearest - ALIKE)
+            + FOR_BEING_USED;
 
         let max_loss = if self.vectors.len() < TELLING_LESSONS { 0.0 } else { MAX_LOSS };
-        let nearest = self.vectors.iter().map(|known| known.cosine(query)).fold(REPEAT, f32::max);
-        Some(bonus.clamp(-max_loss, MAX_GAIN) + PER_REPEAT * (nearest - REPEAT))
+        Some(bonus.clamp(-max_loss, MAX_GAIN) + PER_REPEAT * (nearest - REPEAT).max(0.0))
     }
 }
 
@@ -97,7 +104,7 @@ impl Lessons {
         let terms: Vec<_> =
             Analyzer::default().terms(request).into_iter().map(|term| (term, searcher.rarity(term))).collect();
         let total = terms.iter().map(|(_, rarity)| rarity).sum::<f32>().max(f32::MIN_POSITIVE);
-        let by_words = if evidence.vector().is_some() { MAX_GAIN } else { FOR_ALL_WORDS_ALONE };
+        let by_words = if evidence.vector().is_some() { FOR_ALL_WORDS_BESIDE_MEANING } else { FOR_ALL_WORDS_ALONE };
         let bonus = |(id, taught): (&String, &Taught)| {
             let tool = searcher.catalog.resolve(id).filter(|&tool| scope.contains(tool))?;
             let shared = terms.iter().filter(|(term, _)| taught.terms.contains(term));

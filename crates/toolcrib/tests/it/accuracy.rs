@@ -72,10 +72,9 @@ fn raw_requests_find_their_tools_and_those_for_other_apps_are_flagged() {
 
     let (all, flags) = (&report["all"], &report["nothing_fits"]);
     let share = |kind: &str| flags[kind]["flagged"].as_f64().unwrap() / flags[kind]["queries"].as_f64().unwrap();
-    println!("{all}\n{flags}");
     assert!(all["queries"].as_u64() > Some(500));
-    assert!(all["hit_at_1"].as_f64() > Some(0.62) && all["hit_at_5"].as_f64() > Some(0.86));
-    assert!(share("unanswerable") > 0.7 && share("found") < 0.05);
+    assert!(all["hit_at_1"].as_f64() > Some(0.64) && all["hit_at_5"].as_f64() > Some(0.88), "{all}");
+    assert!(share("unanswerable") > 0.7 && share("found") < 0.05, "{flags}");
 }
 
 #[test]

@@ -78,11 +78,6 @@ impl<'a> Tool<'a> {
         self.entry.effect
     }
 
-    /// The tool of this name that has the same source and app.
-    pub fn sibling(self, name: &str) -> Option<Self> {
-        self.set.tools().find(|tool| tool.entry.app == self.entry.app && tool.name() == name)
-    }
-
     /// The definition as the source wrote it: a JSON object.
     pub fn json(self) -> &'a [u8] {
         &self.set.text[self.entry.span.clone()]

@@ -18,7 +18,7 @@ use crate::{Caller, Gateway};
 
 /// Records that wait for a store that is down. Beyond this, new ones are dropped, and counted.
 const MAX_WAITING: usize = 200_000;
-const PER_WRITE: usize = 20_000;
+const PER_WRITE: usize = 1_000;
 
 /// Only kinds of source and outcomes are labels, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];

@@ -42,6 +42,11 @@ impl Offers {
                     OfferKind::Template => (&listing.resource_templates, "uriTemplate"),
                 };
                 let app = &server.settings.name;
+                // These were listed with the operator's account, and may be the operator's own.
+                let is_private = listing.is_for_account && !server.upstream.is_shared() && kind != OfferKind::Template;
+                if is_private && !view.is_operators() {
+                    continue;
+                }
                 for item in items.iter().filter_map(|item| Object::parse(item)) {
                     let Some(own) = item.text(key).filter(|own| view.shows(app, own)) else {
                         continue;

@@ -245,9 +245,16 @@ impl Snapshot {
         self.searcher.look_alikes(tools)
     }
 
-    /// How many tools someone could call, given the plan and the accounts.
+    /// Whether it is a tool that someone could call, given the plan and the account.
+    pub fn is_callable(&self, tool: ToolIndex) -> bool {
+        let source = self.source_of(tool);
+        self.rules[tool].permission != Permission::Denied
+            && !source.has_placeholders()
+            && !matches!(source.kind, Kind::Skills(_))
+    }
+
     pub fn callable_tools(&self) -> usize {
-        self.reach(None).tools.iter().filter(|&tool| !self.source_of(tool).has_placeholders()).count()
+        (0..self.catalog.len()).filter(|&tool| self.is_callable(tool)).count()
     }
 
     /// Those that no one has connected yet included.

@@ -31,7 +31,7 @@ pub(crate) struct Access {
 
 /// What one plan allows, whatever its users have connected.
 pub(crate) struct Reach {
-    pub tools: Scope,
+    tools: Scope,
     /// Those with any such tool, by their position in the catalog.
     pub apps: Vec<usize>,
     /// Of those, the ones that a user with a list of connections can have a tool of without listing them.
@@ -80,9 +80,9 @@ impl Access {
             return Standing::Closed;
         }
         match (config.apps.get(app).and_then(|settings| settings.connect.as_ref()), listed) {
-            (_, Some(listed)) if listed.contains(app) => Standing::Open,
             _ if home.is_some_and(|home| has_account(&home.provider)) => Standing::Open,
             _ if home.is_some() => Standing::Unconnected,
+            (_, Some(listed)) if listed.contains(app) => Standing::Open,
             _ if self.user.is_none() || snapshot.is_built_in(app) => Standing::Open,
             (Some(Connect::Needed(false)), _) | (None, None) => Standing::Open,
             (None, Some(_)) => Standing::Unlisted,
@@ -237,6 +237,10 @@ impl View {
     pub(crate) fn may_connect(&self, app: &str) -> bool {
         let is_within_reach = |app: usize| self.sight.reach.apps.contains(&app);
         self.snapshot.plan_allows(self.plan(), app) && self.snapshot.catalog.app_number(app).is_none_or(is_within_reach)
+    }
+
+    pub(crate) fn is_operators(&self) -> bool {
+        self.sight.access.user.is_none()
     }
 
     fn plan(&self) -> Option<&str> {

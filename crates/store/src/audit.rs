@@ -102,14 +102,18 @@ impl Store {
         recorded.within(self).await
     }
 
-    /// The newest calls that began before `before_ms`, of one owner or of all.
+    /// The newest calls that began before `before_ms`, of one owner or of all. A page goes on to the end of its last
+    /// millisecond, so that the next one skips nothing.
     pub async fn audit_trail(&self, owner: Option<&Owner>, before_ms: i64, limit: u32) -> Result<Vec<CallRecord>> {
         let condition = if owner.is_some() { "owner = $1" } else { "$1 IS NULL" };
         let select = AssertSqlSafe(format!(
-            "SELECT record FROM audit WHERE {condition} AND at_ms < $2 AND expires_at >= $3 ORDER BY at_ms DESC LIMIT $4"
+            "SELECT record FROM audit WHERE {condition} AND at_ms < $2 AND expires_at >= $3 AND at_ms >= COALESCE(
+                 (SELECT at_ms FROM audit WHERE {condition} AND at_ms < $2 ORDER BY at_ms DESC LIMIT 1 OFFSET $4), 0)
+             ORDER BY at_ms DESC"
         ));
         let select = sqlx::query_scalar(select).bind(owner.map(Owner::as_str)).bind(before_ms).bind(now());
-        let rows: Vec<String> = select.bind(i64::from(limit)).fetch_all(self.pool().await?).within(self).await?;
+        let rows: Vec<String> =
+            select.bind(i64::from(limit.saturating_sub(1))).fetch_all(self.pool().await?).within(self).await?;
         Ok(rows.iter().filter_map(|json| serde_json::from_str(json).ok()).collect())
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Bounded, Result, Store, after, hash, now};
@@ -15,6 +15,8 @@ use crate::{Bounded, Result, Store, after, hash, now};
 /// How long a lock outlives a holder that was killed. Replicas' clocks must agree to well within it.
 const LEASE: Duration = Duration::from_secs(10);
 const RENEWAL: Duration = Duration::from_secs(2);
+/// After an outage every lease has run out, though its holder may live. It has this long to renew it.
+const GRACE: Duration = Duration::from_secs(4);
 const POLL: Duration = Duration::from_millis(20);
 
 /// A lock for each key, which takes memory only while it is wanted.
@@ -27,6 +29,10 @@ impl<K> Default for KeyedLocks<K> {
 }
 
 impl<K: Hash + Eq> KeyedLocks<K> {
+    pub fn is_held(&self, key: &K) -> bool {
+        self.0.lock().get(key).is_some_and(|lock| lock.strong_count() > 0)
+    }
+
     pub async fn lock(&self, key: K) -> OwnedMutexGuard<()> {
         let lock = {
             let mut locks = self.0.lock();
@@ -68,7 +74,7 @@ impl Store {
             loop {
                 sleep(RENEWAL).await;
                 let _ = renewed
-                    .run("UPDATE leases SET expires_at = $3 WHERE name_hash = $1 AND holder = $2 AND $4 > 0")
+                    .run("UPDATE leases SET expires_at = $3 WHERE name_hash = $1 AND holder = $2 AND $4 = 0", 0)
                     .await;
             }
         }));
@@ -76,7 +82,8 @@ impl Store {
         let lock = Lock(Some(Held { lease: lease.clone(), renewing, _in_process: in_process }));
         let take = "INSERT INTO leases (name_hash, holder, expires_at) VALUES ($1, $2, $3)
                     ON CONFLICT (name_hash) DO UPDATE SET holder = $2, expires_at = $3 WHERE leases.expires_at < $4";
-        while !lease.run(take).await? {
+        let since = Instant::now();
+        while !lease.run(take, if since.elapsed() < GRACE { 0 } else { now() }).await? {
             sleep(POLL).await;
         }
         Ok(lock)
@@ -84,9 +91,9 @@ impl Store {
 }
 
 impl Lease {
-    /// Whether it changed a row. The parameters are the name, the holder, a new expiry and the time.
-    async fn run(&self, statement: &'static str) -> Result<bool> {
-        let query = sqlx::query(statement).bind(&self.name_hash).bind(&self.holder).bind(after(LEASE)).bind(now());
+    /// Whether it changed a row. The parameters are the name, the holder, a new expiry and `ended_by`.
+    async fn run(&self, statement: &'static str, ended_by: i64) -> Result<bool> {
+        let query = sqlx::query(statement).bind(&self.name_hash).bind(&self.holder).bind(after(LEASE)).bind(ended_by);
         Ok(query.execute(self.store.pool().await?).within(&self.store).await?.rows_affected() > 0)
     }
 }
@@ -95,7 +102,7 @@ impl Held {
     async fn release(self) {
         self.renewing.abort();
         // If this fails, the lease runs out.
-        let _ = self.lease.run("DELETE FROM leases WHERE name_hash = $1 AND holder = $2 AND $3 > $4").await;
+        let _ = self.lease.run("DELETE FROM leases WHERE name_hash = $1 AND holder = $2 AND $3 > $4", 0).await;
     }
 }
 

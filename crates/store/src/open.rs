@@ -8,7 +8,7 @@ use std::time::Duration;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyPool, AssertSqlSafe, Executor, SqlSafeStr};
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, SqlSafeStr};
 
 use crate::{Bounded, Result, Store, StoreError};
 
@@ -23,6 +23,10 @@ const MIGRATIONS: [(&str, &str); 3] = [
 const PRAGMAS: &str =
     "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
 
+/// A replica that freezes within a transaction must not hold up the others.
+const TIMEOUTS: &str = "SET lock_timeout = '8s'; SET idle_in_transaction_session_timeout = '15s'";
+const PROMPTLY: Duration = Duration::from_secs(3);
+
 impl Store {
     pub(crate) async fn open(&self) -> Result<AnyPool> {
         sqlx::any::install_default_drivers();
@@ -30,7 +34,18 @@ impl Store {
             if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
                 return Err(StoreError::Unreachable("its URL must start with postgres://".into()));
             }
-            let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(3));
+            let pool = AnyPoolOptions::new().max_connections(16).acquire_timeout(PROMPTLY);
+            let pool =
+                pool.after_connect(|connection, _| Box::pin(async { connection.execute(TIMEOUTS).await.map(drop) }));
+            // The pool's own check has no limit, so a query that was given up on would hold its connection for ever.
+            let pool = pool.after_release(|connection, _| {
+                Box::pin(async {
+                    tokio::time::timeout(PROMPTLY, connection.ping())
+                        .await
+                        .unwrap_or(Err(sqlx::Error::PoolTimedOut))
+                        .map(|()| true)
+                })
+            });
             return self.migrate(pool.connect(url).within(self).await?, "BYTEA").await;
         }
         let _lock = self.lock_file().await?;
@@ -38,7 +53,7 @@ impl Store {
             format!("sqlite:{}", percent_encode(self.0.location.file.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
         let pool = AnyPoolOptions::new().max_connections(4).test_before_acquire(false);
         // The pool would retry a failing `after_connect` until it timed out, and hide the cause.
-        let first = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str()).within(self).await;
+        let first = AnyConnection::connect(url.as_str()).within(self).await;
         first?.execute(PRAGMAS).within(self).await?;
         let pool = pool.after_connect(|connection, _| Box::pin(async { connection.execute(PRAGMAS).await.map(drop) }));
         self.migrate(pool.connect(url.as_str()).within(self).await?, "BLOB").await

@@ -187,6 +187,8 @@ async fn use_is_counted_by_day_and_can_be_forgotten(place: Place) {
         (0..600).map(|_| call(ada(), CallOutcome::Ok)).chain([call(Owner::user("bo"), CallOutcome::Failed)]).collect();
     store.record_calls(&calls, Some(HOUR)).await.unwrap();
     assert_eq!(store.audit_trail(Some(&Owner::user("bo")), i64::MAX, 9).await.unwrap(), calls[600..]);
+    let page = store.audit_trail(None, i64::MAX, 1).await.unwrap();
+    assert_eq!(page.len() + store.audit_trail(None, page[0].at_ms, 1_000).await.unwrap().len(), 601);
     assert_eq!(store.totals().await.unwrap(), (601, 2));
     let days = store.daily_use().await.unwrap();
     let sum = |count: fn(&DayOfUse) -> i64| days.iter().map(count).sum::<i64>();

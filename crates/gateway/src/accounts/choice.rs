@@ -3,7 +3,7 @@
 use serde_json::json;
 use toolcrib_mcp::{Object, Question};
 use toolcrib_sources::oauth::Credential;
-use toolcrib_store::{Account, AccountKey, Owner};
+use toolcrib_store::{Account, AccountKey, AccountState, Owner};
 
 use super::Home;
 use crate::upkeep::Upkeep;
@@ -29,24 +29,30 @@ impl Gateway {
             if home.is_shared { (&Owner::operator(), None) } else { (&caller.owner, caller.account.as_deref()) };
         self.upkeep.freshen_accounts(owner).await;
         let known = self.upkeep.accounts.of(owner);
-        let accounts: Vec<_> = known.iter().flat_map(|known| home.active(app, &known.all)).collect();
-        let labelled =
-            |label: &str| accounts.iter().find(|account| account.key.label == label).map(|&account| account.clone());
-        match (wanted.and_then(labelled).or_else(|| labelled(AccountKey::DEFAULT_LABEL)), &accounts[..]) {
-            (Some(account), _) => Ok(Some(account)),
-            (None, []) if !home.needs_account => Ok(None),
-            (None, [only]) if wanted.is_none() => Ok(Some((*only).clone())),
+        // One that is signed out still counts, or its calls would go to another.
+        let counts =
+            |account: &&Account| account.state != AccountState::Pending || Some(account.key.label.as_str()) == wanted;
+        let accounts: Vec<_> = known.iter().flat_map(|known| home.accounts(app, &known.all)).filter(counts).collect();
+        let labelled = |label: &str| accounts.iter().copied().find(|account| account.key.label == label);
+        let account = match (wanted.and_then(labelled).or_else(|| labelled(AccountKey::DEFAULT_LABEL)), &accounts[..]) {
+            (Some(account), _) => account,
+            (None, []) if !home.needs_account => return Ok(None),
+            (None, [only]) if wanted.is_none() => only,
             (None, [_, _, ..]) if wanted.is_none() => {
                 let labels: Vec<_> = accounts.iter().map(|account| account.key.label.as_str()).collect();
-                ask_which(caller, app, &labels).await.as_deref().and_then(labelled).map(Some).ok_or_else(|| {
+                ask_which(caller, app, &labels).await.as_deref().and_then(labelled).ok_or_else(|| {
                     NoAccount::Undecided(format!(
                         "the user has several accounts at {app} ({}), and none was chosen. They choose with `--account`, \
                          the Toolcrib-Account header or a session's `account`",
                         labels.join(", ")
                     ))
-                })
+                })?
             }
-            _ => Err(NoAccount::Unconnected(wanted.unwrap_or(AccountKey::DEFAULT_LABEL).into())),
+            _ => return Err(NoAccount::Unconnected(wanted.unwrap_or(AccountKey::DEFAULT_LABEL).into())),
+        };
+        match account.state {
+            AccountState::Active => Ok(Some(account.clone())),
+            _ => Err(NoAccount::Unconnected(account.key.label.clone())),
         }
     }
 }
@@ -69,7 +75,10 @@ impl Upkeep {
     /// The operator's, since what a server lists for one user may hold that user's data.
     pub async fn credential_for_listing(&self, app: &str, home: Option<Home>) -> Option<Credential> {
         let (home, all) = (home?, self.store.accounts(Some(&Owner::operator())).await.ok()?);
-        let account = home.active(app, &all).min_by_key(|account| account.key.label != AccountKey::DEFAULT_LABEL)?;
+        let account = home
+            .accounts(app, &all)
+            .filter(|account| account.state == AccountState::Active)
+            .min_by_key(|account| account.key.label != AccountKey::DEFAULT_LABEL)?;
         Some(self.credential(account))
     }
 }

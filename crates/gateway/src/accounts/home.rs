@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use toolcrib_config::{Launch, OAuth};
 use toolcrib_sources::platforms::Platform;
-use toolcrib_store::{Account, AccountKey, AccountState, Owner};
+use toolcrib_store::{Account, AccountKey, Owner};
 use url::Url;
 
 use crate::Source;
@@ -47,10 +47,8 @@ impl Home {
         AccountKey { owner: owner.clone(), app: app.into(), provider: self.provider.clone(), label: label.into() }
     }
 
-    pub fn active<'a>(&'a self, app: &'a str, all: &'a [Account]) -> impl Iterator<Item = &'a Account> {
-        all.iter().filter(move |Account { key, state, .. }| {
-            *state == AccountState::Active && key.app == app && key.provider == self.provider
-        })
+    pub fn accounts<'a>(&'a self, app: &'a str, all: &'a [Account]) -> impl Iterator<Item = &'a Account> {
+        all.iter().filter(move |Account { key, .. }| key.app == app && key.provider == self.provider)
     }
 }
 

@@ -12,9 +12,6 @@ use crate::upkeep::Upkeep;
 
 /// How soon an account that was made or ended at a platform, and not through toolcrib, is noticed.
 const SYNC_EVERY: Duration = Duration::from_secs(300);
-/// While a link is fresh, its user may sign in at any moment.
-const SYNC_WHILE_LINKING: Duration = Duration::from_secs(1);
-const LINKING_SECONDS: i64 = 15 * 60;
 /// A platform that is slow holds a request up for no longer. The work goes on without it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -63,27 +60,36 @@ impl Upkeep {
     /// With `asks_platforms`, they are asked even if they lately were.
     pub async fn read_accounts(self: &Arc<Self>, owner: &Owner, asks_platforms: bool) {
         let stored = self.store.accounts(Some(owner)).await.unwrap_or_default();
-        let is_linking = stored
+        let link_ages = stored
             .iter()
-            .any(|account| account.state == AccountState::Pending && now() - account.updated_at < LINKING_SECONDS);
-        let is_urgent = asks_platforms || is_linking;
+            .filter(|account| account.state == AccountState::Pending)
+            .map(|account| now() - account.updated_at);
+        // While a link is fresh, its user may sign in at any moment. The older it is, the less likely that is.
+        let while_linking = link_ages
+            .min()
+            .map(|age| Duration::from_secs((age / 20).max(1) as u64))
+            .filter(|every| *every < SYNC_EVERY);
         let synced_at = self.accounts.synced_at.get(owner);
-        let is_due = synced_at.is_none_or(|at| at.elapsed() >= if is_urgent { SYNC_WHILE_LINKING } else { SYNC_EVERY });
+        let is_due = synced_at.is_none_or(|at| at.elapsed() >= while_linking.unwrap_or(SYNC_EVERY))
+            && !self.accounts.syncing.is_held(owner);
         let has_platforms = !self.current.borrow().config.platforms.is_empty();
-        let (upkeep, user) = (self.clone(), owner.clone());
-        if has_platforms && (is_due || asks_platforms) {
+        let syncs = has_platforms && (is_due || asks_platforms);
+        if syncs {
             self.accounts.synced_at.insert(owner.clone(), Instant::now());
-            let syncing = self.spawn(async move {
-                upkeep.sync_with_platforms(&user).await;
-                upkeep.take_in_accounts(&user).await;
-            });
-            if is_urgent || synced_at.is_none() {
-                let _ = tokio::time::timeout(PATIENCE, syncing).await;
-            }
-        } else {
-            let _ =
-                tokio::time::timeout(PATIENCE, self.spawn(async move { upkeep.take_in_accounts(&user).await })).await;
         }
+        let patience = match (syncs && !asks_platforms && synced_at.is_some(), while_linking) {
+            (false, _) => PATIENCE,
+            (true, Some(_)) => PATIENCE / 5,
+            (true, None) => Duration::ZERO,
+        };
+        let (upkeep, owner) = (self.clone(), owner.clone());
+        let reading = self.spawn(async move {
+            if syncs {
+                upkeep.sync_with_platforms(&owner).await;
+            }
+            upkeep.take_in_accounts(&owner).await;
+        });
+        let _ = tokio::time::timeout(patience, reading).await;
     }
 
     /// Reads the store, and fetches the tools of apps that are connected and have none yet.

@@ -18,6 +18,7 @@ pub(crate) use self::sync::platform_user;
 use crate::{Caller, Error, Gateway};
 
 const LABEL_BYTES: usize = 64;
+const LINK_REUSED_FOR: std::time::Duration = std::time::Duration::from_secs(300);
 
 pub enum Connecting {
     /// Where the user signs in.
@@ -31,6 +32,11 @@ pub fn account_label(label: &str) -> Result<&str, Error> {
     is_fit
         .then_some(label)
         .ok_or_else(|| Error::Invalid(format!("an account's label is 1 to {LABEL_BYTES} bytes on one line")))
+}
+
+fn key_secret(key: &str) -> Result<Secret, Error> {
+    let is_fit = !key.trim().is_empty() && key.len() <= 16 << 10 && !key.trim().contains(char::is_control);
+    is_fit.then(|| Secret::key(key)).ok_or(Error::Invalid("a key is one line of text, of at most 16 KiB".into()))
 }
 
 impl Gateway {
@@ -61,9 +67,21 @@ impl Gateway {
         };
         let user =
             platform_user(&**platform, &key.owner).ok_or(Error::Invalid("this caller can have no accounts".into()))?;
+        // A second link would take the label from the first, which the user may have open.
+        let note = serde_json::json!(["platform link", key]).to_string();
+        let is_pending = |account: &Account| account.key == *key && account.state == AccountState::Pending;
+        if self.store().accounts(Some(&key.owner)).await?.iter().any(is_pending)
+            && let Ok(Some(link)) = self.store().note(&note).await
+        {
+            return Ok(Connecting::Link(link));
+        }
         let link = if *is_open { None } else { Some(platform.link(user, &key.app).await) };
         let link =
             link.transpose().map_err(|failure| Error::Unavailable(format!("no link could be had: {failure}")))?;
+        if let Some(link) = &link {
+            // Replicas that use only platforms need no key for notes, and then each link is a new one.
+            let _ = self.store().put_note(&note, &link.url, LINK_REUSED_FOR).await;
+        }
         let state = if link.is_some() { AccountState::Pending } else { AccountState::Active };
         {
             let _not_syncing = self.upkeep.accounts.syncing.lock(key.owner.clone()).await;
@@ -85,27 +103,23 @@ impl Gateway {
             (Home { connector: Connector::Platform { .. }, provider, .. }, _) => {
                 Err(Error::Invalid(format!("{provider} holds the accounts of {app}; connect it by its link")))
             }
-            (_, key) => self.keep_key(&key, secret).await,
+            (_, key) => self.set_secret(&key, Some(&key_secret(secret)?)).await,
         }
-    }
-
-    async fn keep_key(&self, key: &AccountKey, secret: &str) -> Result<(), Error> {
-        if secret.trim().is_empty() || secret.len() > 16 << 10 || secret.trim().contains(char::is_control) {
-            return Err(Error::Invalid("a key is one line of text, of at most 16 KiB".into()));
-        }
-        self.set_secret(key, Some(&Secret::key(secret))).await
     }
 
     /// Whether there was such an account. One at a platform is deleted there too.
     pub async fn disconnect(&self, owner: &Owner, app: &str, label: &str) -> Result<bool, Error> {
         let mut accounts = self.accounts(owner).await?;
         accounts.retain(|Account { key, .. }| key.app == app && key.label == label);
-        let home = self.snapshot().homes.get(app).cloned();
+        let snapshot = self.snapshot();
         for Account { key, reference, .. } in &accounts {
-            if let (Some(Home { connector: Connector::Platform { platform, .. }, provider, .. }), Some(id)) =
-                (&home, reference)
-                && *provider == key.provider
-            {
+            if let Some(id) = reference {
+                let mut platforms =
+                    snapshot.sources.iter().filter_map(|source| source.platform()).map(|part| &part.platform);
+                let platform = platforms.find(|platform| platform.settings().name() == key.provider);
+                let platform = platform.ok_or_else(|| {
+                    Error::Invalid(format!("{} holds this account, and is not in the config", key.provider))
+                })?;
                 platform.disconnect(id).await.map_err(|failure| Error::Unavailable(failure.to_string()))?;
             }
             self.set_secret(key, None).await?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 use tokio::sync::OnceCell;
 use toolcrib_mcp::random_token;
-use toolcrib_sources::oauth::{Callback, SignIn};
+use toolcrib_sources::oauth::{Callback, Secret, SignIn};
 use toolcrib_store::AccountKey;
 use url::Url;
 
@@ -96,8 +96,14 @@ impl Gateway {
         Ok((account, home.ok_or_else(expired)?))
     }
 
-    async fn conclude(&self, account: &AccountKey, ticket: &str) -> Result<Response, Page> {
-        self.store().take_note::<AccountKey>(&format!("link {ticket}")).await.map_err(Error::from)?;
+    /// Of several sign-ins that one link began, only the first to end counts.
+    async fn conclude(&self, account: &AccountKey, ticket: &str, secret: &Secret) -> Result<Response, Page> {
+        self.store()
+            .take_note::<AccountKey>(&format!("link {ticket}"))
+            .await
+            .map_err(Error::from)?
+            .ok_or_else(expired)?;
+        self.set_secret(account, Some(secret)).await?;
         Ok(Page(StatusCode::OK, format!("{} is connected", account.app), "<p>You can close this page.".into())
             .into_response())
     }
@@ -139,8 +145,7 @@ async fn start(
         return Err(Error::Invalid("a sign-in starts from its own page; open the link again".into()).into());
     }
     let Connector::OAuth { resource, settings } = &home.connector else {
-        gateway.keep_key(&account, &submitted.key).await?;
-        return gateway.conclude(&account, &ticket).await;
+        return gateway.conclude(&account, &ticket, &super::key_secret(&submitted.key)?).await;
     };
     let (state, cookie) = (random_token(), random_token());
     let secure = if redirect.scheme() == "https" { "; Secure" } else { "" };
@@ -175,8 +180,7 @@ async fn come_back(
         .into());
     }
     let secret = sign_in.finish(&callback).await.map_err(Error::Invalid)?;
-    gateway.set_secret(&account, Some(&secret)).await?;
-    gateway.conclude(&account, &ticket).await
+    gateway.conclude(&account, &ticket, &secret).await
 }
 
 /// A status, a title as text, and a body as HTML.

@@ -1,6 +1,7 @@
 //! Brings a user's stored accounts into line with a platform's. The platform knows which exist; toolcrib, their labels.
 
 use toolcrib_catalog::text::one_line;
+use toolcrib_sources::Failure;
 use toolcrib_sources::platforms::{Platform, RemoteAccount};
 use toolcrib_store::{Account, AccountKey, AccountState, Owner, now};
 
@@ -9,6 +10,7 @@ use crate::upkeep::Upkeep;
 
 /// The longest that a platform's link lasts.
 const LINK_SECONDS: i64 = 4 * 3600;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
 /// An owner's id at a platform. No user can take the operator's.
 pub(crate) fn platform_user<'a>(platform: &'a dyn Platform, owner: &'a Owner) -> Option<&'a str> {
@@ -37,7 +39,9 @@ impl Upkeep {
         // Read first, so that a row that another replica adds meanwhile is not taken for one that has gone.
         let mut stored = self.store.accounts(Some(owner)).await?;
         stored.retain(|account| account.key.provider == provider);
-        let remote = platform.accounts(user).await.map_err(|failure| Error::Unavailable(failure.to_string()))?;
+        let remote =
+            tokio::time::timeout(PATIENCE, platform.accounts(user)).await.unwrap_or(Err(Failure::TimedOut(PATIENCE)));
+        let remote = remote.map_err(|failure| Error::Unavailable(failure.to_string()))?;
         let key = |app: &str, label: String| AccountKey {
             owner: owner.clone(),
             app: app.into(),

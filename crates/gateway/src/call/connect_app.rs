@@ -28,7 +28,11 @@ impl Gateway {
     pub(super) async fn connect_app(&self, caller: &Caller, arguments: &Value) -> Result<ToolResult, Refusal> {
         let ConnectApp { app: name, label } = arguments::parse(MetaTool::ConnectApp, arguments)?;
         let view = self.launched_view(caller).await;
-        let is_available = |&app: &usize| view.is_connectable(app) || view.tools_of_app(app).next().is_some();
+        let is_available = |&app: &usize| {
+            let takes_account =
+                view.snapshot.homes.get(view.app_name(app)).is_some_and(|home| home.is_for(&caller.owner));
+            takes_account || view.is_connectable(app) || view.tools_of_app(app).next().is_some()
+        };
         let mut apps = view.snapshot.searcher.resolve_app(&name, view.reach());
         apps.retain(is_available);
         let Some(app) = apps.iter().copied().min_by_key(|&app| (!view.is_connectable(app), view.app_name(app).len()))

@@ -1,6 +1,6 @@
 //! The step of the call path that differs by source: running a call that has been let through.
 
-use toolcrib_catalog::{Effect, Tool, ToolIndex};
+use toolcrib_catalog::{Effect, Tool, ToolIndex, long_id};
 use toolcrib_mcp::{Object, RpcError, ToolResult, code};
 use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
@@ -67,7 +67,11 @@ impl Gateway {
             Kind::Platform(part) => match platform_user(&*part.platform, &caller.owner) {
                 Some(user) => {
                     let account = account.and_then(|account| account.reference.as_deref());
-                    part.platform.run(Run { tool, arguments: &arguments.json, user, account }).await
+                    let of_app = |id: &str| {
+                        view.resolve(id).map(|index| view.tool(index)).filter(|other| other.app() == tool.app())
+                    };
+                    let sibling = &|name: &str| of_app(name).or_else(|| of_app(&long_id(tool.app(), name)));
+                    part.platform.run(Run { tool, arguments: &arguments.json, user, account, sibling }).await
                 }
                 None => Err(Failure::SignIn),
             },

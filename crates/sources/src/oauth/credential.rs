@@ -1,6 +1,6 @@
 //! The secret of one account, renewed by one caller at a time across every process.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::task::TaskTracker;
@@ -11,6 +11,9 @@ use crate::Failure;
 
 /// The old refresh token is spent, so a store that is down is waited for this many seconds.
 const STORING_TRIES: usize = 120;
+
+/// Whoever has waited this long behind renewals that failed does not try too.
+const LONG_QUEUE: Duration = Duration::from_secs(20);
 
 /// As it is stored.
 #[derive(Serialize, Deserialize)]
@@ -49,8 +52,9 @@ impl Credential {
                 // In a task: a caller who gave up between the answer and its storing would sign the user out.
                 let (this, is_rejected) = (self.clone(), rejected == Some(&tokens.access));
                 let renewal = self.tasks.spawn(async move {
+                    let since = Instant::now();
                     let lock = this.store.lock_account(&this.key).await.map_err(store_is_down)?;
-                    let renewed = this.renew(&tokens.access, is_rejected).await;
+                    let renewed = this.renew(&tokens.access, is_rejected, since.elapsed() > LONG_QUEUE).await;
                     lock.release().await;
                     renewed
                 });
@@ -64,7 +68,7 @@ impl Credential {
         secret.map(|secret| secret.0).ok_or(Failure::SignIn)
     }
 
-    async fn renew(&self, stale: &str, is_rejected: bool) -> Result<String, Failure> {
+    async fn renew(&self, stale: &str, is_rejected: bool, has_queued: bool) -> Result<String, Failure> {
         let (client, old) = match self.stored().await? {
             Kind::OAuth { client, tokens } if tokens.access == stale => (client, tokens),
             // Whoever had the lock before has renewed it.
@@ -72,8 +76,11 @@ impl Credential {
         };
         let still_works = !is_rejected && !old.has_expired();
         let renewed = match &old.refresh {
+            Some(_) if has_queued => Err(TokenError::Other("it is not answering".into())),
             Some(refresh) => client.exchange(&[("grant_type", "refresh_token"), ("refresh_token", refresh)]).await,
             None if still_works => return Ok(old.access),
+            // One 401 may be one operation's whim, and is no reason to erase a token.
+            None if !old.has_expired() => return Err(Failure::SignIn),
             None => Err(TokenError::BadGrant("there is no refresh token".into())),
         };
         match renewed {
@@ -86,7 +93,8 @@ impl Credential {
                 self.store.put_account(&self.key, AccountState::SignedOut, None).await.map_err(store_is_down)?;
                 Err(Failure::SignIn)
             }
-            Err(TokenError::Other(_)) if still_works => Ok(old.access),
+            Err(_) if still_works => Ok(old.access),
+            Err(TokenError::UnknownClient) => Err(Failure::SignIn),
             Err(error) => Err(Failure::Unavailable(format!("{error}. The account is still connected, so try again"))),
         }
     }
@@ -105,5 +113,9 @@ impl Credential {
 /// The cause may name the operator's files and hosts, so it goes to the log alone.
 fn store_is_down(error: StoreError) -> Failure {
     tracing::warn!("{error}");
+    if matches!(error, StoreError::Refused(_)) {
+        // It was encrypted with another key, so only a new sign-in helps.
+        return Failure::SignIn;
+    }
     Failure::Unavailable("its account cannot be read just now; toolcrib's log says why".into())
 }

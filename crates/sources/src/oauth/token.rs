@@ -35,6 +35,8 @@ pub(super) enum TokenError {
     /// A definite no to the code or the refresh token itself.
     #[error("the authorization server refused it ({0})")]
     BadGrant(String),
+    #[error("the authorization server does not accept toolcrib's client id or secret")]
+    UnknownClient,
     /// Anything else, which says nothing of the grant.
     #[error("the authorization server gave no token ({0})")]
     Other(String),
@@ -89,6 +91,7 @@ impl Client {
             {
                 TokenError::BadGrant(error)
             }
+            Some(error) if error == "invalid_client" => TokenError::UnknownClient,
             error => TokenError::Other(error.unwrap_or(reply.status.to_string())),
         })
     }

@@ -53,6 +53,14 @@ impl Api {
         arguments: &RawJson,
         credential: Option<&Credential>,
     ) -> Result<ToolResult, Failure> {
+        let is_filled = |scheme: &String| self.settings.credentials.iter().any(|(name, _)| name == scheme);
+        if credential.is_some()
+            && !self.settings.credentials.is_empty()
+            && self.document.scheme_names.iter().all(is_filled)
+        {
+            let why = "`credentials` fills every security scheme, so the call would be the operator's; take the user's scheme out of it";
+            return Err(Failure::Unavailable(why.into()));
+        }
         let secret = self.secret(credential, None).await?;
         let mut reply = self.send(tool, arguments, secret.as_deref()).await?;
         if reply.status == 401 && secret.is_some() {

@@ -100,7 +100,7 @@ impl Platform for Composio {
         self.0.write(self.0.request(Method::DELETE, &path(&["connected_accounts", account]))?).await.map(drop)
     }
 
-    async fn run(&self, Run { tool, arguments, user, account }: Run<'_>) -> Result<ToolResult, Failure> {
+    async fn run(&self, Run { tool, arguments, user, account, .. }: Run<'_>) -> Result<ToolResult, Failure> {
         let definition: Object = serde_json::from_slice(tool.json()).unwrap_or_default();
         let mut body = Object::new().with("arguments", arguments).with("user_id", user);
         // The version whose schema the arguments were checked against.

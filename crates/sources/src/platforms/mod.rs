@@ -44,6 +44,8 @@ pub struct Run<'a> {
     pub arguments: &'a RawJson,
     pub user: &'a str,
     pub account: Option<&'a str>,
+    /// Another tool of the app, by its name or id, if the caller may use it.
+    pub sibling: &'a (dyn Fn(&str) -> Option<Tool<'a>> + Sync),
 }
 
 #[async_trait]

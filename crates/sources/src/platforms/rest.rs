@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 use toolcrib_catalog::text::one_line;
 use toolcrib_config::{Platform, PlatformLogin};
 use toolcrib_mcp::{Object, ToolResult};
@@ -19,8 +19,10 @@ use crate::oauth::OwnToken;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const TRIES: u32 = 4;
-/// Pipedream's window. A read waits out a limit for this long at most.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// Pipedream's, which is the longer.
+const RATE_WINDOW_SECONDS: u64 = 300;
+/// A read waits out a limit for this long at most, since someone may be waiting for it.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const MAX_PAGES: usize = 2_000;
 
 pub(super) struct Rest {
@@ -84,11 +86,11 @@ impl Rest {
                 }
             }
         }?;
-        let seconds = |name: &str| reply.headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
-        if reply.status == StatusCode::TOO_MANY_REQUESTS || seconds("x-ratelimit-remaining") == Some(0) {
-            let until_reset = || seconds("x-ratelimit-reset")?.checked_sub(toolcrib_store::now() as u64);
-            let wait = Duration::from_secs(seconds("retry-after").or_else(until_reset).unwrap_or(5));
-            *self.resume_at.lock() = Instant::now() + wait.min(LONGEST_WAIT);
+        // A limit with a scope is that of one app.
+        let is_spent =
+            reply.status == StatusCode::TOO_MANY_REQUESTS || number(&reply, "x-ratelimit-remaining") == Some(0);
+        if is_spent && !reply.headers.contains_key("x-ratelimit-scope") {
+            *self.resume_at.lock() = Instant::now() + wait_after(&reply);
         }
         Ok(reply)
     }
@@ -118,8 +120,14 @@ impl Rest {
     pub async fn read(&self, request: RequestBuilder) -> Result<Value, Failure> {
         let mut tries = 0;
         loop {
-            let resume_at = *self.resume_at.lock();
-            sleep_until(resume_at).await;
+            let wait = self.resume_at.lock().saturating_duration_since(Instant::now());
+            if wait > LONGEST_WAIT {
+                return Err(Failure::Unavailable(format!(
+                    "its rate limit is reached; try again in {} s",
+                    wait.as_secs()
+                )));
+            }
+            sleep(wait).await;
             tries += 1;
             match self.send(&request, PATIENCE).await {
                 Ok(reply) if tries < TRIES && reply.status == StatusCode::TOO_MANY_REQUESTS => {}
@@ -170,13 +178,23 @@ impl Rest {
             200..300 => serde_json::from_slice(&reply.body)
                 .map(|reply| read(&reply))
                 .map_err(|_| Failure::Lost("its reply is not JSON".into())),
-            429 => {
-                let wait = self.resume_at.lock().saturating_duration_since(Instant::now()).as_secs() + 1;
-                Err(Failure::Unavailable(format!("{}. Try again in {wait} s", self.complaint(&reply))))
-            }
+            429 => Err(Failure::Unavailable(format!(
+                "{}. Try again in {} s",
+                self.complaint(&reply),
+                wait_after(&reply).as_secs()
+            ))),
             400 | 422 => Ok(ToolResult::error(&self.complaint(&reply))),
             408 | 500.. => Err(Failure::Lost(self.complaint(&reply))),
             _ => Err(Failure::Unavailable(self.complaint(&reply))),
         }
     }
+}
+
+fn number(reply: &Reply, header: &str) -> Option<u64> {
+    reply.headers.get(header)?.to_str().ok()?.parse().ok()
+}
+
+fn wait_after(reply: &Reply) -> Duration {
+    let until_reset = || number(reply, "x-ratelimit-reset")?.checked_sub(toolcrib_store::now() as u64);
+    Duration::from_secs(number(reply, "retry-after").or_else(until_reset).unwrap_or(5).min(RATE_WINDOW_SECONDS))
 }

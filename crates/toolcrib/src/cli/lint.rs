@@ -7,7 +7,7 @@ use serde::Serialize;
 use toolcrib_catalog::Tool;
 use toolcrib_catalog::schema::Fault;
 use toolcrib_catalog::text::one_line;
-use toolcrib_gateway::{Caller, Meaning, Purpose};
+use toolcrib_gateway::{Meaning, Purpose};
 
 use super::output::{count, say, warn_keyword_only};
 use super::sources::{Sources, await_index, with_gateway};
@@ -80,23 +80,22 @@ impl Lint {
             if let Meaning::Unavailable(why) = await_index(gateway).await {
                 warn_keyword_only(&why);
             }
-            let view = gateway.view(&Caller::operator());
-            if let Some(unknown) = self.app.iter().find(|name| view.apps().all(|app| view.app_name(app) != *name)) {
+            let snapshot = gateway.snapshot();
+            let catalog = &snapshot.catalog;
+            if let Some(unknown) = self.app.iter().find(|name| catalog.app_number(name).is_none()) {
                 anyhow::bail!("no app is named `{unknown}`; `toolcrib call load_skill` lists them");
             }
             let (mut all, mut checked) = (Vec::new(), 0);
-            for app in
-                view.apps().filter(|&app| self.app.is_empty() || self.app.iter().any(|name| name == view.app_name(app)))
-            {
-                let tools: Vec<_> = view.tools_of_app(app).collect();
+            for app in catalog.apps().iter().filter(|app| self.app.is_empty() || self.app.contains(&app.name)) {
+                let tools: Vec<_> = app.tools.iter().copied().filter(|&tool| snapshot.is_callable(tool)).collect();
                 checked += tools.len();
-                all.extend(tools.iter().flat_map(|&tool| findings(view.tool(tool))));
+                all.extend(tools.iter().flat_map(|&tool| findings(catalog.tool(tool))));
                 let alike = |(a, b)| Finding {
                     kind: Kind::TooAlike,
-                    tool: view.tool(b).id(),
-                    detail: format!("and {}", view.tool(a).id()),
+                    tool: catalog.tool(b).id(),
+                    detail: format!("and {}", catalog.tool(a).id()),
                 };
-                all.extend(view.snapshot.look_alikes(&tools).into_iter().map(alike));
+                all.extend(snapshot.look_alikes(&tools).into_iter().map(alike));
             }
             all.sort_by_key(|finding| finding.kind);
             if self.json {

@@ -30,9 +30,15 @@ impl StoreCommand {
             "{} does not exist, so there is nothing to move; check TOOLCRIB_HOME",
             target.file.display()
         );
+        let own_key = std::fs::read_to_string(source.key_file()).ok();
+        ensure!(
+            own_key.zip(target.secret_key.as_ref()).is_none_or(|(own, given)| own.trim() == given),
+            "accounts are encrypted with the key in {}; set TOOLCRIB_SECRET_KEY to its text",
+            source.key_file().display()
+        );
         let copied = source.copy_to(&Store::new(target.clone())).await?;
         say!("Copied {}. {} is left as it was.", count(copied as usize, "record"), target.file.display())?;
-        if source.key_file().exists() {
+        if source.key_file().exists() && target.secret_key.is_none() {
             say!("Set TOOLCRIB_SECRET_KEY on every replica to the text of {}.", source.key_file().display())?;
         }
         Ok(ExitCode::SUCCESS)

@@ -31,8 +31,6 @@ impl Access {
         let (mut settings, is_on_loopback) = (config.http, address.ip().is_loopback());
         // A caller without a key would be the operator, whom no plan limits.
         settings.require_key |= (!config.plans.is_empty() || settings.oidc.is_some()) && !settings.anonymous;
-        let public_host = settings.public_url.as_ref().filter(|url| !is_loopback(url)).and_then(Url::host_str);
-        settings.allowed_hosts.extend(public_host.map(String::from));
         let own_url =
             settings.public_url.clone().or_else(|| format!("http://{address}").parse().ok().filter(|_| is_on_loopback));
         let issuer = |oidc| {
@@ -61,7 +59,9 @@ impl Access {
     /// Whom a request with no key is from, if it is let in.
     pub fn keyless_owner(&self) -> Option<Owner> {
         // Another host name means a proxy in front, through which anyone may come.
-        let is_local = self.is_on_loopback && self.settings.allowed_hosts.is_empty();
+        let is_local = self.is_on_loopback
+            && self.settings.allowed_hosts.is_empty()
+            && self.settings.public_url.iter().all(is_loopback);
         match self.settings {
             Http { require_key: true, .. } => None,
             Http { anonymous: true, .. } => Some(Owner::anonymous()),
@@ -89,7 +89,8 @@ impl Access {
                 && self.settings.allowed_hosts.is_empty()
                 && (url.domain().is_none() || self.keyless_owner().is_none())
         };
-        if !url.is_some_and(|url| is_loopback(&url) || is_listed(&url) || is_harmless(&url)) {
+        let is_public = |url: &Url| self.settings.public_url.as_ref().is_some_and(|public| public.host() == url.host());
+        if !url.is_some_and(|url| is_loopback(&url) || is_public(&url) || is_listed(&url) || is_harmless(&url)) {
             return Err(Problem::new(
                 StatusCode::FORBIDDEN,
                 "This Host is not allowed; the operator can add it to `http.allowed_hosts`",

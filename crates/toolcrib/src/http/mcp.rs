@@ -16,6 +16,7 @@ use super::problem::Refused;
 use super::{Server, streaming};
 use crate::mcp::{Frame, Session, channel, is_modern, next_number, unless_it_panics};
 
+const MAX_BATCH: usize = 256;
 /// The methods that count against a plan's limits.
 const COUNTED: [&str; 3] = ["tools/call", "prompts/get", "resources/read"];
 
@@ -44,6 +45,9 @@ pub(super) async fn post(
     };
     let body = body.map_err(unread)?;
     let batch = Message::split_batch(&body);
+    if batch.as_ref().is_some_and(|batch| batch.len() > MAX_BATCH) {
+        return Err(Refused::new(StatusCode::PAYLOAD_TOO_LARGE, format!("A batch holds at most {MAX_BATCH} messages")));
+    }
     let texts =
         batch.as_ref().map_or(vec![&body[..]], |batch| batch.iter().map(|message| message.get().as_bytes()).collect());
     let mut messages = match texts.into_iter().map(Message::parse).collect::<Result<Vec<_>, _>>() {

@@ -23,7 +23,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
-use toolcrib_gateway::{Caller, Gateway, Status, seconds_histogram};
+use toolcrib_gateway::{Gateway, Status, seconds_histogram};
 
 use super::identity::Admin;
 use super::problem::{Answer, Problem, json};
@@ -60,7 +60,7 @@ impl Monitoring {
             "The time until a response begins",
             this.request_seconds.clone(),
         );
-        this.registry.register("tools", "Tools that the operator can call", this.tools.clone());
+        this.registry.register("tools", "Tools that can be called", this.tools.clone());
         this.registry.register("failed_sources", "Sources that are unavailable", this.failed_sources.clone());
         gateway.observe(&mut this.registry);
         Ok(this)
@@ -143,11 +143,11 @@ async fn readiness(State(server): Shared) -> (StatusCode, &'static str) {
 }
 
 async fn metrics(State(server): Shared, _: Admin) -> Response {
-    let (monitoring, view) = (&server.monitoring, server.gateway.view(&Caller::operator()));
-    monitoring.tools.set(view.snapshot.callable_tools() as i64);
+    let (monitoring, snapshot) = (&server.monitoring, server.gateway.snapshot());
+    monitoring.tools.set(snapshot.callable_tools() as i64);
     monitoring
         .failed_sources
-        .set(view.snapshot.sources.iter().filter(|source| matches!(source.status, Status::Failed(_))).count() as i64);
+        .set(snapshot.sources.iter().filter(|source| matches!(source.status, Status::Failed(_))).count() as i64);
     let mut text = String::new();
     let _ = prometheus_client::encoding::text::encode(&mut text, &monitoring.registry);
     ([("content-type", "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response()

@@ -23,12 +23,21 @@ impl Sessions {
     /// Returns the session's id.
     pub fn add(&self, session: Arc<Session>) -> String {
         let mut all = self.0.lock();
+        if all.len() == all.capacity() {
+            // Owners who never come back would otherwise keep theirs.
+            for owned in all.values_mut() {
+                owned
+                    .extract_if(|_, (session, used)| has_expired(session, used))
+                    .for_each(|(_, (session, _))| session.end());
+            }
+            all.retain(|_, owned| !owned.is_empty());
+        }
         let owned = all.entry(session.owner.clone()).or_default();
         let least_needed =
             owned.iter().min_by_key(|(_, (session, used))| (!session.is_idle(), *used)).map(|(id, _)| id.clone());
         let displaced = least_needed.filter(|_| owned.len() >= MAX_PER_OWNER);
         let is_over = |id: &String, (session, used): &mut (Arc<Session>, Instant)| {
-            displaced.as_ref() == Some(id) || (used.elapsed() > IDLE_EXPIRY && session.is_idle())
+            displaced.as_ref() == Some(id) || has_expired(session, used)
         };
         owned.extract_if(is_over).for_each(|(_, (session, _))| session.end());
         let id = toolcrib_mcp::random_token();
@@ -46,4 +55,8 @@ impl Sessions {
     pub fn remove(&self, owner: &Owner, id: &str) -> Option<Arc<Session>> {
         Some(self.0.lock().get_mut(owner)?.remove(id)?.0)
     }
+}
+
+fn has_expired(session: &Session, used: &Instant) -> bool {
+    used.elapsed() > IDLE_EXPIRY && session.is_idle()
 }

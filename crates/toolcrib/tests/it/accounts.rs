@@ -104,8 +104,10 @@ fn a_sign_in_is_finished_once_and_only_by_the_browser_that_began_it_at_its_own_p
     assert_contains(&Browser::of("refuser").sign_in(link), &["declined"]);
     assert_eq!(workspace.run(&["connect", "--json"]).json(), json!([]));
 
-    let callback = ada.submit(link, "");
+    let (callback, mut eve) = (ada.submit(link, ""), Browser::of("eve"));
+    let late = eve.submit(link, "");
     assert_contains(&ada.get(&callback), &["is connected"]);
+    assert_contains(&eve.get(&late), &["has been used"]);
     [&callback, link].into_iter().for_each(|used| assert_contains(&ada.get(used), &["has been used"]));
 }
 
@@ -125,6 +127,22 @@ fn of_two_accounts_the_user_chooses_and_never_the_model() {
     let call = asking.begin("crm__me", json!({}));
     asking.answer("elicitation/create", json!({"action": "accept", "content": {"account": "work"}}));
     assert_contains(&asking.text_of(call), &["ada at work"]);
+}
+
+#[test]
+fn the_calls_of_an_account_that_is_signed_out_never_go_to_another() {
+    let (workspace, peer) = with_api(&format!("oauth = {{ {CLIENT} }}"));
+    let mut mcp = workspace.serve();
+    connect(&mut mcp, json!({"app": "crm", "label": "work"}), "ada at work");
+    peer.control("revoke", json!({}));
+    connect(&mut mcp, json!({"app": "crm"}), "ada at home");
+    for _ in 0..2 {
+        assert_contains(
+            &workspace.run(&["call", "crm__me", "--account", "work"]).stderr,
+            &["needs a signed-in account"],
+        );
+    }
+    assert_eq!(workspace.run(&["connect", "--json"]).json()[1]["state"], "signed out");
 }
 
 #[test]

@@ -27,8 +27,12 @@ impl Platform {
         Self::new("composio", "api_key = 'composio-key'", settings)
     }
 
-    fn pipedream() -> Self {
-        Self::new("pipedream", "client_id = 'pd-client'\nclient_secret = 'pd-secret'\nproject_id = 'proj_test'", "")
+    fn pipedream(settings: &str) -> Self {
+        Self::new(
+            "pipedream",
+            "client_id = 'pd-client'\nclient_secret = 'pd-secret'\nproject_id = 'proj_test'",
+            settings,
+        )
     }
 
     /// Made at the platform, and not through toolcrib.
@@ -46,7 +50,9 @@ impl Platform {
 }
 
 fn connect(mcp: &mut Mcp, arguments: Value) {
-    Browser::of("").get(link_in(&text(&mcp.call("connect_app", arguments.clone()))));
+    // A model may well ask twice, and its user open the first link.
+    let [first, _] = [(); 2].map(|()| text(&mcp.call("connect_app", arguments.clone())));
+    Browser::of("").get(link_in(&first));
     assert_contains(&text(&mcp.call("connect_app", arguments)), &["ready to use"]);
 }
 
@@ -165,7 +171,7 @@ fn an_app_of_the_operators_own_keeps_its_name() {
 
 #[test]
 fn pipedream_props_get_their_account_choices_and_labels() {
-    let platform = Platform::pipedream();
+    let platform = Platform::pipedream("");
     let mut mcp = platform.workspace.serve();
     connect(&mut mcp, json!({"app": "slack", "label": "work"}));
     let first = parsed(&mcp.dispatch("slack__list_choices", json!({"action": "send-message", "field": "channel"})));
@@ -196,7 +202,7 @@ fn pipedream_props_get_their_account_choices_and_labels() {
 
 #[test]
 fn an_action_whose_fields_depend_on_a_value_names_them_before_it_runs() {
-    let platform = Platform::pipedream();
+    let platform = Platform::pipedream("");
     platform.add_account("toolcrib-operator", "google_sheets");
     let mut mcp = platform.workspace.serve();
     assert_contains(
@@ -206,4 +212,13 @@ fn an_action_whose_fields_depend_on_a_value_names_them_before_it_runs() {
     assert!(platform.requests_to("/run").is_empty());
     let sent = parsed(&mcp.dispatch("google_sheets__add-row", json!({"sheetId": "s", "col_0000": "x"})));
     assert_eq!(sent["ret"]["configured_props"]["col_0000"], "x");
+}
+
+#[test]
+fn a_denied_action_gives_no_choices() {
+    let platform = Platform::pipedream("[policy]\ndeny = ['slack__set-topic']");
+    platform.add_account("toolcrib-operator", "slack");
+    let mut mcp = platform.workspace.serve();
+    let mut choices = |action: &str| mcp.dispatch("slack__list_choices", json!({"action": action, "field": "channel"}));
+    assert!(choices("slack__send-message").contains("general") && !choices("set-topic").contains("general"));
 }

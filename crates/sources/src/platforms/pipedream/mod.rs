@@ -60,12 +60,10 @@ impl Platform for Pipedream {
                 "configurable_props": action["configurable_props"],
             })
         };
-        let may_have_choices = |action: &&Value| {
+        let may_have_choices = |action: &Value| {
             props_of(action).iter().any(|prop| prop["remoteOptions"] == true || prop["reloadProps"] == true)
         };
-        let with_choices: Vec<_> =
-            actions.iter().filter(may_have_choices).map(|action| definition(action)["name"].take()).collect();
-        let choices = (!with_choices.is_empty()).then(|| props::choices_tool(&with_choices));
+        let choices = actions.iter().any(may_have_choices).then(props::choices_tool);
         Ok(actions.iter().map(definition).chain(choices).collect())
     }
 
@@ -97,12 +95,14 @@ impl Platform for Pipedream {
         self.rest.write(self.rest.request(Method::DELETE, &self.path(&["accounts", account]))?).await.map(drop)
     }
 
-    async fn run(&self, Run { tool, arguments, user, account }: Run<'_>) -> Result<ToolResult, Failure> {
+    async fn run(&self, Run { tool, arguments, user, account, sibling }: Run<'_>) -> Result<ToolResult, Failure> {
         let definition =
             |tool: toolcrib_catalog::Tool<'_>| serde_json::from_slice::<Value>(tool.json()).unwrap_or_default();
         let mut given = Object::parse(arguments).unwrap_or_default();
         if tool.name() == props::CHOICES_TOOL {
-            let action = tool.sibling(&given.text("action").unwrap_or_default()).map(definition).unwrap_or_default();
+            let Some(action) = given.text("action").and_then(|name| sibling(&name)).map(definition) else {
+                return Ok(ToolResult::error("`action` must be the id of one of this app's tools."));
+            };
             let form = Form::fill(self, &action, given.take_object("values"), user, account).await?;
             return form.choices(&json!(given)).await;
         }

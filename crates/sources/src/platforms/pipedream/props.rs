@@ -84,15 +84,14 @@ fn field(prop: &Value) -> Value {
     field
 }
 
-/// `actions` are the names of those that have remote options or dynamic props.
-pub(super) fn choices_tool(actions: &[Value]) -> Value {
+pub(super) fn choices_tool() -> Value {
     json!({
         "name": CHOICES_TOOL,
         "description": "List the values that a field of one of this app's actions can take, each with its label.",
         "inputSchema": {
             "type": "object",
             "properties": {
-                "action": {"enum": actions},
+                "action": {"type": "string", "description": "The id of its tool"},
                 "field": {"type": "string"},
                 "values": {"type": "object", "description": "The action's other fields so far, on which the choices may depend"},
                 "query": {"type": "string", "description": "Text to search the choices for"},

@@ -29,6 +29,7 @@ pub struct Caller {
     pub(crate) trace: opentelemetry::Context,
     /// In place of the stored one.
     pub(crate) vouched_plan: Option<String>,
+    pub(crate) has_confirmed: bool,
     is_anonymous: bool,
 }
 
@@ -44,6 +45,7 @@ impl Caller {
             account: None,
             trace: opentelemetry::Context::current(),
             vouched_plan: None,
+            has_confirmed: false,
             is_anonymous: false,
         }
     }
@@ -60,6 +62,12 @@ impl Caller {
     /// Uses the accounts with this label. It must be the user's own choice, and not a model's.
     pub fn with_account(self, label: Option<&str>) -> Result<Self, Error> {
         Ok(Self { account: label.map(crate::account_label).transpose()?.map(Arc::from), ..self })
+    }
+
+    /// For one call, which the user has seen and said yes to. A server's own questions still go to the client.
+    #[must_use]
+    pub fn with_confirmation(self, has_confirmed: bool) -> Self {
+        Self { has_confirmed, ..self }
     }
 
     /// Without one, a caller can be told nothing and asked nothing.

@@ -46,6 +46,16 @@ impl Gateway {
         &self.upkeep.store
     }
 
+    /// What the store knows this gateway's config by.
+    pub fn config_name(&self) -> &str {
+        &self.upkeep.config_name
+    }
+
+    /// Lists a server again in the background, which also takes up an approval of its changes.
+    pub async fn refresh_server(&self, name: &str) {
+        self.upkeep.mark_stale(name).await;
+    }
+
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.upkeep.current.borrow().clone()
     }

@@ -70,5 +70,5 @@ pub use toolcrib_config::{ApiSettings, Environment, Folders};
 pub use toolcrib_search::{Lessons, Ranker};
 pub use toolcrib_sources::Functions;
 pub use toolcrib_store::{Location, Owner, User};
-pub use upkeep::Registration;
+pub use upkeep::{Registration, off_thread};
 pub use view::View;

@@ -157,7 +157,7 @@ impl Snapshot {
     }
 
     /// Of a tool and, if it is a compound, of its calls.
-    pub(crate) fn strictest_permission(&self, tool: ToolIndex) -> Permission {
+    pub fn strictest_permission(&self, tool: ToolIndex) -> Permission {
         let calls = self.calls_of(tool).into_iter().flatten().flatten();
         calls.map(|&call| self.rules[call].permission).fold(self.rules[tool].permission, Permission::max)
     }

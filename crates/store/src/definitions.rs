@@ -90,6 +90,11 @@ impl Store {
 
     /// How what was last seen differs from what is approved. With `approve`, exactly that is approved.
     pub async fn pending_changes(&self, key: SourceKey<'_>, approve: bool) -> Result<Vec<Change>> {
+        self.approve_if(key, |_| approve).await
+    }
+
+    /// The pending changes, which are approved if `accepts` them. One that comes meanwhile stays pending.
+    pub async fn approve_if(&self, key: SourceKey<'_>, accepts: impl FnOnce(&[Change]) -> bool) -> Result<Vec<Change>> {
         let SourceKey { owner, config, server } = key;
         let pool = self.pool().await?;
         let pending = async {
@@ -97,13 +102,14 @@ impl Store {
             let Some((seen, approved)): Option<(String, String)> = select.fetch_optional(pool).await? else {
                 return Ok(Vec::new());
             };
-            if approve {
+            let changes = differences(server, &decode(&approved)?, &decode(&seen)?);
+            if accepts(&changes) {
                 let update = sqlx::query(
                     "UPDATE definitions SET approved = $4 WHERE owner = $1 AND config = $2 AND server = $3",
                 );
                 update.bind(owner.as_str()).bind(config).bind(server).bind(&seen).execute(pool).await?;
             }
-            Ok(differences(server, &decode(&approved)?, &decode(&seen)?))
+            Ok(changes)
         };
         pending.within(self).await
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use sqlx::AssertSqlSafe;
+
 use crate::{Bounded, Owner, Result, Store};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -11,6 +13,10 @@ pub struct User {
     pub connections: Option<BTreeSet<String>>,
 }
 
+fn user_of(plan: Option<String>, connections: Option<String>) -> User {
+    User { plan, connections: connections.map(|json| serde_json::from_str(&json).unwrap_or_default()) }
+}
+
 impl Store {
     /// A user that was never stored has neither plan nor connections.
     pub async fn user(&self, owner: &Owner) -> Result<User> {
@@ -18,7 +24,20 @@ impl Store {
         let row: Option<(Option<String>, Option<String>)> =
             select.fetch_optional(self.pool().await?).within(self).await?;
         let (plan, connections) = row.unwrap_or_default();
-        Ok(User { plan, connections: connections.map(|json| serde_json::from_str(&json).unwrap_or_default()) })
+        Ok(user_of(plan, connections))
+    }
+
+    /// A page of the stored users in order, or of the one that is named, and how many there are in all.
+    pub async fn users(&self, owner: Option<&Owner>, offset: u32, limit: u32) -> Result<(Vec<(Owner, User)>, i64)> {
+        let (pool, condition) = (self.pool().await?, if owner.is_some() { "owner = $1" } else { "$1 IS NULL" });
+        let count = AssertSqlSafe(format!("SELECT COUNT(*) FROM users WHERE {condition}"));
+        let total = sqlx::query_scalar(count).bind(owner.map(Owner::as_str)).fetch_one(pool).within(self).await?;
+        let select = AssertSqlSafe(format!(
+            "SELECT owner, plan, connections FROM users WHERE {condition} ORDER BY owner LIMIT $2 OFFSET $3"
+        ));
+        let select = sqlx::query_as(select).bind(owner.map(Owner::as_str)).bind(i64::from(limit));
+        let rows = select.bind(i64::from(offset)).fetch_all(pool).within(self).await?.into_iter();
+        Ok((rows.map(|(owner, plan, connections)| (Owner::stored(owner), user_of(plan, connections))).collect(), total))
     }
 
     /// Sets the parts that `change` gives, and keeps the others.

@@ -113,6 +113,8 @@ async fn users_sessions_apps_listings_and_vectors_come_back_as_they_were_put(pla
     let store = place.open();
     store.update_user(&ada(), &User { plan: Some("pro".into()), connections: None }).await.unwrap();
     store.update_user(&ada(), &User { plan: None, connections: Some(["git".into()].into()) }).await.unwrap();
+    assert_eq!(store.users(None, 0, 9).await.unwrap(), (vec![(ada(), store.user(&ada()).await.unwrap())], 1));
+    assert_eq!(store.users(Some(&ada()), 1, 9).await.unwrap(), (Vec::new(), 1));
     assert_eq!(
         store.user(&ada()).await.unwrap(),
         User { plan: Some("pro".into()), connections: Some(["git".into()].into()) }

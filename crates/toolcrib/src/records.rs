@@ -1,9 +1,10 @@
-//! Keys and calls as the command line and the HTTP API both show them.
+//! Keys, calls and searches as the command line and the HTTP API both show them.
 
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::{Error, user_named};
-use toolcrib_store::{ApiKey, CallRecord, Owner, Store, StoreError};
+use toolcrib_mcp::ToolResult;
+use toolcrib_store::{ApiKey, CallRecord, Owner, SearchOutcome, Store, StoreError};
 use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -61,6 +62,27 @@ pub struct ShownCall {
 impl From<CallRecord> for ShownCall {
     fn from(CallRecord { owner, at_ms, tool, account, outcome, duration_ms }: CallRecord) -> Self {
         Self { at_ms, user: owner.to_string(), tool, account, outcome: outcome.as_str(), duration_ms }
+    }
+}
+
+/// Each block of a result: its text, or its JSON where it has none.
+pub fn result_texts(result: &ToolResult) -> Vec<String> {
+    let mut texts: Vec<_> =
+        result.blocks().iter().map(|block| ToolResult::text_of(block).unwrap_or_else(|| block.to_string())).collect();
+    if texts.is_empty() {
+        texts.extend(result.0.raw("structuredContent").map(ToString::to_string));
+    }
+    texts
+}
+
+/// What came of a search.
+pub fn describe(outcome: SearchOutcome) -> &'static str {
+    match outcome {
+        SearchOutcome::Called => "led to a call",
+        SearchOutcome::NoCall => "led to no call",
+        SearchOutcome::Unranked => "led to a tool that it had not ranked",
+        SearchOutcome::SearchedAgain => "led to a second search",
+        SearchOutcome::Retried => "led to a call only after one that failed",
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) async fn is_cleared(
         Permission::Allowed | Permission::Denied => false,
     };
     match harness.map(|harness| harness.confirmed) {
-        _ if !needs_confirming => Ok(true),
+        _ if !needs_confirming || caller.has_confirmed => Ok(true),
         _ if !can_confirm() => Err(refusal::cannot_confirm(view.tool(index))),
         None => confirm(caller, view.tool(index), arguments).await.map(|()| true),
         Some(Some(false)) => Err(refusal::declined(view.tool(index))),

@@ -164,6 +164,11 @@ impl Upkeep {
         }
     }
 
+    /// Has a server's keeper start its next round now.
+    pub async fn mark_stale(&self, name: &str) {
+        self.draft.lock().await.keepers.get(name).inspect(|keeper| keeper.is_stale.notify_one());
+    }
+
     /// Lists a server now, outside its keeper's rounds.
     pub async fn relist(&self, server: &ServerSource) -> Result<(), Failure> {
         let json = self.list(server).await?;

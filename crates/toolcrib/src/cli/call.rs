@@ -12,6 +12,7 @@ use toolcrib_mcp::{Capabilities, Client, Object, Question, RpcError, ToolResult}
 
 use super::output::say;
 use super::sources::{Sources, with_gateway};
+use crate::records::result_texts;
 
 #[derive(Args)]
 pub(super) struct Call {
@@ -55,13 +56,9 @@ impl Call {
     }
 }
 
-/// Prints `json`, or else each block of the result: its text, or its JSON where it has none.
+/// Prints `json`, or else each block of the result.
 pub(super) fn print_result(result: &ToolResult, json: Option<String>) -> anyhow::Result<ExitCode> {
-    let mut shown: Vec<_> =
-        result.blocks().iter().map(|block| ToolResult::text_of(block).unwrap_or_else(|| block.to_string())).collect();
-    if shown.is_empty() {
-        shown.extend(result.0.raw("structuredContent").map(ToString::to_string));
-    }
+    let shown = result_texts(result);
     match json {
         Some(json) => say!("{json}")?,
         None if result.is_error() => anyhow::bail!("{}", shown.join("\n")),

@@ -12,6 +12,7 @@ use toolcrib_store::{Change, Owner, SourceKey, Store};
 
 use super::output::{count, say};
 use super::sources::Sources;
+use crate::changes::{diff, held_changes, seen_changes};
 use crate::records::time;
 
 #[derive(Args)]
@@ -44,22 +45,8 @@ impl Changes {
                     .map(|change| ("approved", change)),
             );
         } else {
-            let mut held = Vec::new();
-            for server in servers.iter().filter(|server| server.hold_changes) {
-                held.extend(store.pending_changes(SourceKey { owner, config, server: &server.name }, false).await?);
-            }
-            let is_held = |seen: &Change| {
-                held.iter()
-                    .any(|held| (&held.server, &held.subject, &held.new) == (&seen.server, &seen.subject, &seen.new))
-            };
-            changes.extend(
-                store
-                    .changes(owner, config)
-                    .await?
-                    .into_iter()
-                    .filter(|seen| !is_held(seen))
-                    .map(|change| ("seen", change)),
-            );
+            let held = held_changes(&store, config, &servers).await?;
+            changes.extend(seen_changes(&store, config, &held).await?.into_iter().map(|change| ("seen", change)));
             changes.extend(held.into_iter().map(|change| ("held", change)));
         }
 
@@ -86,13 +73,4 @@ impl Changes {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// Shown as JSON, whose escapes keep a definition from hiding its own lines with terminal codes.
-fn diff(change: &Change) -> String {
-    let lines = |text: &Option<String>| {
-        let value = |text: &String| serde_json::from_str(text).unwrap_or_else(|_| text.lines().collect::<Value>());
-        text.as_ref().map(|text| format!("{:#}\n", value(text))).unwrap_or_default()
-    };
-    similar::TextDiff::from_lines(lines(&change.old), lines(&change.new)).unified_diff().to_string()
 }

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use toolcrib_catalog::text::{nearest, one_line};
 use toolcrib_gateway::{Caller, Item, View};
 
-use super::budget::Cost;
 use super::output::{count, say};
 use super::sources::{Sources, with_catalog};
+use crate::cost::Cost;
 
 /// Of a group's members, in text. A family may have thousands.
 const MEMBERS_SHOWN: usize = 20;

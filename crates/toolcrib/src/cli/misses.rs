@@ -10,7 +10,7 @@ use toolcrib_gateway::user_named;
 use toolcrib_store::{Owner, SearchOutcome};
 
 use super::output::say;
-use crate::records::time;
+use crate::records::{describe, time};
 
 const MAX_SEARCHES: u32 = 1_000_000;
 
@@ -25,16 +25,6 @@ pub(super) struct Misses {
     /// How many of the newest to list
     #[arg(long, short = 'n', default_value_t = 30)]
     limit: usize,
-}
-
-fn describe(outcome: SearchOutcome) -> &'static str {
-    match outcome {
-        SearchOutcome::Called => "led to a call",
-        SearchOutcome::NoCall => "led to no call",
-        SearchOutcome::Unranked => "led to a tool that it had not ranked",
-        SearchOutcome::SearchedAgain => "led to a second search",
-        SearchOutcome::Retried => "led to a call only after one that failed",
-    }
 }
 
 impl Misses {

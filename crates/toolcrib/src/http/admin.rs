@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::routing::{delete, get};
@@ -12,7 +12,7 @@ use toolcrib_gateway::user_named;
 use utoipa::{IntoParams, OpenApi, ToSchema};
 
 use super::identity::Admin;
-use super::problem::{Answer, Body, Problem, json};
+use super::problem::{Answer, Body, Params, Problem, json};
 use super::{Server, Shared};
 use crate::records::{self, Role, ShownCall, ShownKey};
 
@@ -80,7 +80,7 @@ struct Trail {
 
 /// List calls, newest first. Takes an admin key.
 #[utoipa::path(get, path = "/v1/admin/audit", params(Trail), responses((status = 200, body = Vec<ShownCall>), (status = "4XX", body = Problem)))]
-async fn audit_trail(State(server): Shared, _: Admin, Query(trail): Query<Trail>) -> Answer {
+async fn audit_trail(State(server): Shared, _: Admin, Params(trail): Params<Trail>) -> Answer {
     let (owner, limit) =
         (trail.user.as_deref().map(user_named).transpose()?, trail.limit.unwrap_or(100).min(MAX_CALLS));
     let calls = server.gateway.store().audit_trail(owner.as_ref(), trail.before_ms.unwrap_or(i64::MAX), limit).await?;

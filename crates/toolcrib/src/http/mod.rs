@@ -4,6 +4,7 @@ mod access;
 mod accounts;
 mod admin;
 mod api;
+mod console;
 mod identity;
 mod jwt;
 mod mcp;
@@ -81,6 +82,7 @@ pub async fn serve(
 fn router(server: &Arc<Server>) -> Router {
     let mut document =
         api::Document::openapi().merge_from(accounts::Document::openapi()).merge_from(admin::Document::openapi());
+    document.merge(console::document());
     document
         .components
         .get_or_insert_default()
@@ -91,6 +93,7 @@ fn router(server: &Arc<Server>) -> Router {
         .merge(api::routes())
         .merge(accounts::routes())
         .merge(admin::routes())
+        .merge(console::routes())
         .merge(operations::routes())
         .merge(server.gateway.sign_in_pages(server.access.own_url.clone()));
     if let Some(metadata) = server.access.issuer.as_ref().map(jwt::Issuer::metadata) {

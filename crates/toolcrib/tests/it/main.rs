@@ -11,6 +11,7 @@ mod bad_input;
 mod changes;
 mod command_line;
 mod conformance;
+mod console;
 mod entities;
 mod finding;
 mod http_access;

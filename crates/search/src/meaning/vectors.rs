@@ -106,7 +106,7 @@ impl Vectors {
         )
     }
 
-    pub(crate) fn vector(&self, position: usize) -> Quantised {
+    pub(crate) fn get(&self, position: usize) -> Quantised {
         let VectorsBuilder { dimensions, codes, scales } = &self.rows;
         Quantised { codes: codes[position * dimensions..][..*dimensions].to_vec(), scale: scales[position] }
     }

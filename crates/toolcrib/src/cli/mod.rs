@@ -9,6 +9,7 @@ mod connect;
 mod consolidate;
 mod demo;
 mod doctor;
+mod enrich;
 mod eval;
 mod eval_agent;
 mod eval_ask;
@@ -30,7 +31,7 @@ mod users;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A gateway that lets an AI agent use tens of thousands of tools while seeing only a handful.
 #[derive(Parser)]
@@ -64,6 +65,8 @@ enum Command {
     Forget(misses::Forget),
     /// List every source and embed every tool, then exit
     Index(index::Index),
+    /// Have a model write example requests for each tool, which search then uses
+    Enrich(enrich::Enrich),
     /// Score search on labelled queries
     Eval(eval::Eval),
     /// Check the config, the sources and the model, and say what to fix
@@ -97,6 +100,8 @@ enum Command {
     Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would
     Demo,
+    /// Print a script that completes toolcrib's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
@@ -126,6 +131,7 @@ impl Command {
             Self::Misses(command) => command.run().await,
             Self::Forget(command) => command.run().await,
             Self::Index(command) => command.run().await,
+            Self::Enrich(command) => command.run().await,
             Self::Eval(command) => command.run().await,
             Self::Doctor(command) => command.run().await,
             Self::Init(command) => command.run().await,
@@ -142,8 +148,16 @@ impl Command {
             Self::Audit(command) => command.run().await,
             Self::Store(command) => command.run().await,
             Self::Demo => demo::run().await,
+            Self::Completions { shell } => print_completions(shell),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "toolcrib", &mut script);
+    output::say!("{}", String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn exit_code(is_success: bool) -> ExitCode {

@@ -12,7 +12,7 @@ fn shop(nouns: usize, settings: &str) -> Workspace {
     let tools = nouns.flat_map(|noun| {
         [
             json!({"name": format!("get_{noun}"), "inputSchema": id, "annotations": {"readOnlyHint": true}}),
-            json!({"name": format!("list_{noun}s"), "annotations": {"readOnlyHint": true}}),
+            json!({"name": format!("list_{noun}s"), "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}}),
             json!({"name": format!("create_{noun}"), "inputSchema": title}),
             json!({"name": format!("delete_{noun}"), "inputSchema": id, "annotations": {"destructiveHint": true}}),
         ]

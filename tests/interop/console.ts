@@ -8,7 +8,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { after, afterEach, test } from "node:test";
+import { afterEach, test } from "node:test";
 import type { Locator, Page } from "playwright-core";
 import { launch } from "./browser.ts";
 
@@ -16,7 +16,6 @@ const [base = "", key = "", markup = ""] = process.argv.slice(2);
 const browser = await launch();
 const context = await browser.newContext();
 const page = await context.newPage();
-after(() => browser.close());
 
 /** Exceptions, and violations of the content security policy. A refused request is the page's to report. */
 const faults: string[] = [];
@@ -253,7 +252,7 @@ await test("a key can be made, and revoking it signs its tab out", async () => {
   await page.getByLabel("Name").fill("second");
   await page.getByLabel("Role").selectOption("admin");
   await button("Make a key").click();
-  const made = await page.getByLabel("The new key").inputValue();
+  const made = await dialog.getByRole("textbox").inputValue();
   await button("Done").click();
 
   await page.goto(`${base}/console#${made}`);
@@ -267,3 +266,5 @@ await test("a key can be made, and revoking it signs its tab out", async () => {
   await page.reload();
   await page.getByLabel("Admin key").waitFor();
 });
+
+await browser.close();

@@ -12,6 +12,7 @@ mod bad_input;
 mod changes;
 mod command_line;
 mod conformance;
+mod console;
 mod embeddings;
 mod enrich;
 mod entities;

@@ -97,7 +97,7 @@ class Course:
 
 
 def batch_loss(base: Base, encoder: Encoder, course: Course, batch: list[Tool]) -> Tensor:
-    """Each request picks its tools from the batch and each tool its requests, while vectors stay near the original's."""
+    """Each request picks its tools from the batch and each tool its requests. Vectors stay near the original ones."""
     requests = [request for tool in batch for request in course.requests[tool]]
     batch = list(dict.fromkeys(batch + [step for request in requests for step in request.steps]))
     shown, asked = course.shown(batch), [course.asked(request) for request in requests]

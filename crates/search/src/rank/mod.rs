@@ -124,7 +124,8 @@ impl Job<'_> {
         for query in (0..queries.len()).rev() {
             if let Some(best) = first_highest(scored.iter().map(|(_, by_query)| by_query[query].total())) {
                 (hits[best].query, hits[best].leads) = (query, true);
-                nothing_fits &= self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]) == Some(true);
+                nothing_fits &=
+                    self.fits_poorly(&queries[query], hits[best].tool, &scored[best].1[query]) == Some(true);
             }
         }
         Ranking {

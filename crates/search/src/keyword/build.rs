@@ -5,6 +5,7 @@ use toolcrib_catalog::text::{clip, squash};
 use toolcrib_catalog::{Tool, ToolSet};
 
 use super::KeywordIndex;
+use crate::signals::deprecated::is_deprecated;
 use crate::words::{self, Analyzer, Term};
 
 const FIELDS: usize = 4;
@@ -41,6 +42,7 @@ impl KeywordIndex {
             start += run.len() as u32;
         }
         index.starts.push(start);
+        index.deprecated = (0..set.len()).into_par_iter().filter(|&at| is_deprecated(set.tool(at))).collect();
         index
     }
 }

@@ -19,6 +19,8 @@ pub struct KeywordIndex {
     starts: Vec<u32>,
     /// A tool's position in the high 24 bits, and the term's saturated frequency there in the low 8.
     postings: Vec<u32>,
+    /// The positions of deprecated tools, ascending, so that a search reads no definition.
+    deprecated: Vec<usize>,
 }
 
 impl KeywordIndex {
@@ -27,6 +29,10 @@ impl KeywordIndex {
             Ok(at) => &self.postings[self.starts[at] as usize..self.starts[at + 1] as usize],
             Err(_) => &[],
         }
+    }
+
+    pub(crate) fn is_deprecated(&self, position: usize) -> bool {
+        self.deprecated.binary_search(&position).is_ok()
     }
 
     /// How many tools hold the term.

@@ -188,7 +188,8 @@ impl Job<'_> {
     fn parts(&self, query: &Query, tool: ToolIndex) -> Parts {
         let catalog = &self.searcher.catalog;
         let name = catalog.tool(tool).name();
-        let is_deprecated = query.evidence.ranker() != Ranker::Overlap && deprecated::is_deprecated(catalog.tool(tool));
+        let (set, position) = catalog.locate(tool);
+        let is_deprecated = query.evidence.ranker() != Ranker::Overlap && self.searcher.segments[set].keywords.is_deprecated(position);
         let (keywords, meaning) = query.evidence.weigh(self.searcher, tool);
         let naming = query.named.iter().filter(|(named, _)| *named == tool).map(|(_, naming)| *naming).max();
         Parts {

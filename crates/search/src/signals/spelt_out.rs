@@ -30,7 +30,8 @@ impl Spelling {
         })
     }
 
-    /// Above zero where the request has every number of the name and three quarters of its words.
+    /// Above zero where the request has three quarters of the name's words and all of its numbers, at least one of
+    /// them beside the same word.
     pub fn bonus(&self, name: &str) -> f32 {
         let parts: Vec<_> = words::split(name).collect();
         let mut numbers = parts.iter().filter(|word| words::is_number(word)).peekable();
@@ -42,11 +43,14 @@ impl Spelling {
         }
         let terms: Vec<_> = parts.iter().map(|word| term(word)).collect();
         let missing = terms.iter().filter(|term| !self.words.contains(term)).count();
-        if missing * 4 > terms.len() {
+        let is_pair = |pair: &&[Term]| self.pairs.contains(&(pair[0], pair[1]));
+        let has_number_in_place = (terms.windows(2).zip(parts.windows(2)))
+            .any(|(pair, words)| is_pair(&pair) && words.iter().any(|word| words::is_number(word)));
+        if missing * 4 > terms.len() || !has_number_in_place {
             return 0.0;
         }
         // Pairs tell "east 1, account 2" from "east 2, account 1". A word that the request lacks outweighs them all.
-        let pairs = terms.windows(2).filter(|pair| self.pairs.contains(&(pair[0], pair[1]))).count();
+        let pairs = terms.windows(2).filter(is_pair).count();
         let matched = terms.iter().filter(|term| self.words.contains(term)).collect::<HashSet<_>>().len();
         PER_MATCH * (matched + pairs + if missing == 0 { terms.len() } else { 0 }) as f32
     }

@@ -50,10 +50,10 @@ fn tool(app: &str, name: &str, description: &str) -> Value {
 
 fn serve(tools: impl IntoIterator<Item = Value>, config: &str) -> (Workspace, Mcp) {
     let workspace = Workspace::with_encoder();
-    workspace.write("home/toolcrib.toml", config);
+    let config = workspace.write("home/toolcrib.toml", config);
     let catalog = workspace.catalog(tools);
-    assert!(workspace.run(&["index", "--catalog", &catalog]).is_success);
-    let mcp = Mcp::spawn(&mut workspace.toolcrib(&["serve", "--catalog", &catalog]));
+    assert!(workspace.run(&["index", "--config", &config, "--catalog", &catalog]).is_success);
+    let mcp = Mcp::spawn(&mut workspace.toolcrib(&["serve", "--config", &config, "--catalog", &catalog]));
     (workspace, mcp.initialize("2025-11-25", json!({})))
 }
 
@@ -141,4 +141,15 @@ fn an_app_gains_from_a_word_of_its_name_only_if_that_word_is_its_own() {
         workspace.run(&search).json()["hits"][0]["parts"]["app"].as_f64().unwrap()
     };
     assert!(bonus("webex room") > 1.0 && bonus("messaging room") < 0.4);
+}
+
+#[test]
+fn a_stray_number_does_not_spell_out_a_name() {
+    let workspace = Workspace::new();
+    let catalog = workspace.catalog([tool("desk", "Dining_7_HoldTable", "Reserves a table")]);
+    let bonus = |query| {
+        let search = ["search", "--json", "--explain", "--ranker", "keyword", "--catalog", &catalog, query];
+        workspace.run(&search).json()["hits"][0]["parts"]["spelt_out"].as_f64().unwrap()
+    };
+    assert!(bonus("hold a table for 7 people") == 0.0 && bonus("hold a table with dining 7") > 0.0);
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from common import Json, Toolcrib, lines, note, require, table
-from jsonschema_rs import Draft202012Validator  # type: ignore[import-not-found]
+from jsonschema_rs import Draft202012Validator
 
 # The library carries this document. Naming it keeps a schema's own `$schema` from choosing a laxer draft.
 METASCHEMA = Draft202012Validator({"$ref": "https://json-schema.org/draft/2020-12/schema"})

@@ -19,6 +19,7 @@ import relay
 import search
 import tokens
 import users
+import wide
 from common import ROOT, BenchError, Toolcrib, machine
 
 
@@ -38,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi, enrich, users):
+    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi, enrich, users, wide):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -50,15 +51,18 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens, first_turn, export, users):
+    for job in (search, tokens, first_turn, export, users, wide):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
-    for job in (search, tokens, users):
+    for job in (search, tokens, users, wide):
         file(jobs[job], "--queries", "queries as JSON Lines")
     for job in (users, search, tokens, accuracy, learning, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
     file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
     jobs[enrich].add_argument("--set", type=existing, help="a labelled set's folder, in place of the training pairs")
     jobs[enrich].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME to fill with dummy examples")
+    jobs[wide].add_argument(
+        "--sizes", type=count, nargs="+", metavar="N", help="default: 100, 10,000, all, and ten times all"
+    )
     number(jobs[users], "--users", 10_000, "users")
     number(jobs[search], "--passes", 5, "passes over the queries")
     number(jobs[search], "--launches", 3, "timed launches of each kind")

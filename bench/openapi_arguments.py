@@ -23,7 +23,7 @@ FORMATS = {
 
 def invent(schema: Json, chance: random.Random) -> Json | None:
     """Arguments that the schema accepts, if some are found."""
-    import jsonschema_rs  # type: ignore[import-not-found]
+    import jsonschema_rs
 
     validator = jsonschema_rs.Draft202012Validator(schema, validate_formats=False)
     attempts = (value(schema, schema.get("$defs", {}), chance, 0) for _ in range(ATTEMPTS))

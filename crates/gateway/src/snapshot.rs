@@ -33,7 +33,7 @@ pub struct Snapshot {
     /// By name, the apps at which a user can have an account.
     pub(crate) homes: HashMap<String, Home>,
     /// One for each app.
-    pub(crate) layouts: Vec<Layout>,
+    pub(crate) layouts: Arc<[Layout]>,
     named_groups: HashMap<ToolIndex, Vec<Arc<Grouped>>>,
     skills_app: Option<usize>,
     /// The tools that each compound calls. One that is not in the catalog is `None`.
@@ -99,7 +99,18 @@ impl Snapshot {
                 .max()
                 .unwrap_or(rules[compound].effect);
         }
-        let layouts = catalog.apps().iter().map(|_| Layout::default()).collect();
+        let groups_alike = |previous: &&Self| {
+            let holds_alike = |(a, b): (&Source, &Source)| {
+                a.server().map(|server| &server.held) == b.server().map(|server| &server.held)
+            };
+            Arc::ptr_eq(&previous.catalog, &catalog)
+                && Arc::ptr_eq(&previous.config, &config)
+                && previous.sources.iter().zip(&sources).all(holds_alike)
+        };
+        let layouts = match previous.filter(groups_alike) {
+            Some(previous) => previous.layouts.clone(),
+            None => catalog.apps().iter().map(|_| Layout::default()).collect(),
+        };
         let skills_app = catalog
             .app_number(SKILLS_APP)
             .filter(|_| sources.iter().any(|source| matches!(source.kind, Kind::Skills(_))));

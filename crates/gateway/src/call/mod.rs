@@ -17,14 +17,14 @@ mod long_result;
 mod nested;
 mod read_result;
 mod refusal;
+mod resolve;
 
 use std::time::Instant;
 
 use serde_json::json;
-use toolcrib_catalog::{Effect, ToolIndex, long_id, may_be_of_app};
+use toolcrib_catalog::{Effect, ToolIndex};
 use toolcrib_config::Mode;
 use toolcrib_mcp::{Json, Object, RpcError, ToolResult};
-use toolcrib_sources::Failure;
 use toolcrib_store::CallOutcome;
 
 use self::arguments::Arguments;
@@ -35,8 +35,7 @@ use crate::observation::Observed;
 use crate::source::Kind;
 use crate::surface::integrations::may_be_integration;
 use crate::surface::meta_tools::MetaTool;
-use crate::upkeep::off_thread;
-use crate::{Caller, Gateway, Item, PendingKind, Snapshot, Source, Status, View};
+use crate::{Caller, Gateway, Item, PendingKind, View};
 
 /// How a real tool was reached.
 #[derive(Clone, Copy, PartialEq)]
@@ -138,7 +137,7 @@ impl Gateway {
             if route != Route::OwnName {
                 (name, arguments) = arguments::unwrap_dispatch(arguments.as_deref())?;
                 if let Some((_, Some(app))) = &meta_tool {
-                    name = within_app(&self.view(caller), app, &name);
+                    name = resolve::within_app(&self.view(caller), app, &name);
                 }
                 // Models do send find_tools through a dispatcher.
                 meta_tool = identify(&name).filter(|_| self.view(caller).resolve(&name).is_none());
@@ -246,73 +245,6 @@ impl Gateway {
         self.note_use(caller, &view, index, result.as_ref().is_ok_and(|result| !result.is_error()));
         result.map(Outcome::Done)
     }
-
-    /// A server that is about to start may have been updated since its tools were approved, so it is listed first.
-    async fn recheck_if_held(
-        &self,
-        caller: &Caller,
-        view: View,
-        index: ToolIndex,
-    ) -> Result<(View, ToolIndex), Refusal> {
-        let server = view.snapshot.source_of(index).server();
-        let Some(server) =
-            server.filter(|server| server.settings.hold_changes && !server.upstream.is_up_for(&caller.owner))
-        else {
-            return Ok((view, index));
-        };
-        let tool = view.tool(index);
-        self.upkeep
-            .relist(server)
-            .await
-            .map_err(|failure| refusal::failed(tool, &Failure::Unavailable(failure.to_string()), false))?;
-        let now = self.view(caller);
-        let changed = || {
-            Refusal::Explained(format!(
-                "{} was not run: it has changed, and awaits the operator's approval.",
-                tool.id()
-            ))
-        };
-        now.resolve(tool.id()).map(|index| (now.clone(), index)).ok_or_else(changed)
-    }
-
-    async fn resolve(&self, caller: &Caller, name: &str) -> Result<(View, Item), Refusal> {
-        let name = name.trim();
-        let view = self.view(caller);
-        if let Some(index) = view.resolve(name) {
-            return Ok((view, Item::Tool(index)));
-        }
-        // Grouping an app for the first time may take a while.
-        let (seen, id) = (view.clone(), name.to_owned());
-        if let Some(item) = off_thread(move || seen.resolve_item(&id)).await {
-            return Ok((view, item));
-        }
-        // Its server may still be starting. That is worth waiting out only if the name is that server's.
-        let is_awaited = |snapshot: &Snapshot| {
-            snapshot.sources.iter().any(|source: &Source| {
-                source.status == Status::Listing && (source.platform().is_some() || may_be_of_app(name, &source.name()))
-            })
-        };
-        if is_awaited(&view.snapshot) {
-            self.await_sources(|snapshot| !is_awaited(snapshot)).await;
-        } else if !view.snapshot.sources.iter().any(|source| may_be_of_app(name, &source.name())) {
-            self.await_launch().await;
-        }
-        let (view, name, caller) = (self.view(caller), name.to_owned(), caller.clone());
-        off_thread(move || match view.resolve_item(&name) {
-            Some(item) => Ok((view, item)),
-            None => Err(refusal::unknown_tool(&view, &caller, &name)),
-        })
-        .await
-    }
-}
-
-/// The id that a name means to an app's own dispatcher, which reaches no other app.
-fn within_app(view: &View, app: &str, name: &str) -> String {
-    let is_of_app = match view.resolve(name.trim()) {
-        Some(tool) => view.tool(tool).app() == app,
-        None => matches!(view.resolve_item(name.trim()), Some(Item::Group(grouped)) if grouped.app == app),
-    };
-    if is_of_app { name.into() } else { long_id(app, name.trim()) }
 }
 
 /// A call to a real tool, or to a group of them.

@@ -1,8 +1,8 @@
-//! A snapshot as one caller sees it: less what policy denies, their plan excludes, and they have not connected.
+//! Works out which tools one kind of access has in view.
 
 use std::sync::{Arc, OnceLock};
 
-use toolcrib_catalog::{Tool, ToolIndex};
+use toolcrib_catalog::ToolIndex;
 use toolcrib_config::{Config, Connect, Plan};
 use toolcrib_search::Scope;
 use toolcrib_store::User;
@@ -10,14 +10,8 @@ use toolcrib_store::User;
 use crate::accounts::Connected;
 use crate::call::compound::COMPOUND_APP;
 use crate::offers::Offers;
-use crate::surface::{Budget, Surface};
-use crate::{Permission, Snapshot, Source, policy};
-
-#[derive(Clone)]
-pub struct View {
-    pub snapshot: Arc<Snapshot>,
-    sight: Arc<Sight>,
-}
+use crate::surface::Surface;
+use crate::{Permission, Snapshot};
 
 /// All that a view depends on, besides its snapshot.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -31,7 +25,7 @@ pub(crate) struct Access {
 
 /// What one plan allows, whatever its users have connected.
 pub(crate) struct Reach {
-    tools: Scope,
+    pub tools: Scope,
     /// Those with any such tool, by their position in the catalog.
     pub apps: Vec<usize>,
     /// Of those, the ones that a user with a list of connections can have a tool of without listing them.
@@ -40,17 +34,17 @@ pub(crate) struct Reach {
 
 /// The tools in view, and what is worked out from them on first use. Users who have the same access share one.
 pub(crate) struct Sight {
-    access: Access,
-    scope: Scope,
-    apps: Vec<usize>,
-    reach: Arc<Reach>,
-    surfaces: [OnceLock<Surface>; 2],
-    offers: OnceLock<Box<Offers>>,
+    pub access: Access,
+    pub scope: Scope,
+    pub apps: Vec<usize>,
+    pub reach: Arc<Reach>,
+    pub surfaces: [OnceLock<Surface>; 2],
+    pub offers: OnceLock<Box<Offers>>,
 }
 
 /// How an app stands with a user.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+pub(super) enum Standing {
     Open,
     /// The user's product lists their connections, and this is not among them. Its core tools need none.
     Unlisted,
@@ -67,7 +61,7 @@ impl Access {
     }
 
     /// Within the plan.
-    fn standing(&self, snapshot: &Snapshot, app: &str) -> Standing {
+    pub(super) fn standing(&self, snapshot: &Snapshot, app: &str) -> Standing {
         let (config, home) =
             (&snapshot.config, snapshot.homes.get(app).filter(|home| home.needs_account && !home.is_shared));
         let listed = self.user.as_ref().and_then(|user| user.connections.as_ref());
@@ -98,7 +92,7 @@ impl Snapshot {
     }
 
     /// A plan that has gone from the config allows nothing.
-    fn plan_allows(&self, plan: Option<&str>, app: &str) -> bool {
+    pub(super) fn plan_allows(&self, plan: Option<&str>, app: &str) -> bool {
         let allows = |plan: &Plan| plan.apps.as_ref().is_none_or(|apps| apps.matches(app));
         self.is_built_in(app) || plan.is_none_or(|plan| self.config.plans.get(plan).is_some_and(allows))
     }
@@ -166,112 +160,5 @@ impl Sight {
         });
         apps.shrink_to_fit();
         Self { access, scope, apps, reach, surfaces: Default::default(), offers: OnceLock::new() }
-    }
-}
-
-impl View {
-    pub(crate) fn new(snapshot: Arc<Snapshot>, access: Access) -> Self {
-        Self { sight: snapshot.sight(access), snapshot }
-    }
-
-    pub fn scope(&self) -> &Scope {
-        &self.sight.scope
-    }
-
-    /// A tool outside the view is not found, exactly as if it did not exist.
-    pub fn resolve(&self, id: &str) -> Option<ToolIndex> {
-        self.snapshot.catalog.resolve(id).filter(|&tool| self.scope().contains(tool))
-    }
-
-    pub fn tool(&self, index: ToolIndex) -> Tool<'_> {
-        self.snapshot.catalog.tool(index)
-    }
-
-    /// The apps with tools in view, by their position in the catalog. Skills are not an app.
-    pub fn apps(&self) -> impl Iterator<Item = usize> {
-        self.sight.apps.iter().copied()
-    }
-
-    pub fn app_name(&self, app: usize) -> &str {
-        &self.snapshot.catalog.apps()[app].name
-    }
-
-    pub fn tools_of_app(&self, app: usize) -> impl Iterator<Item = ToolIndex> {
-        self.snapshot.catalog.apps()[app].tools.iter().copied().filter(|&tool| self.scope().contains(tool))
-    }
-
-    pub(crate) fn skills(&self) -> impl Iterator<Item = ToolIndex> {
-        self.snapshot.skills_app().into_iter().flat_map(|app| self.tools_of_app(app))
-    }
-
-    /// The scope as it would be with every app connected, and more: check a hit with [`View::is_connectable`].
-    pub(crate) fn reach(&self) -> &Scope {
-        &self.sight.reach.tools
-    }
-
-    /// Whether connecting the app would bring tools.
-    pub(crate) fn is_connectable(&self, app: usize) -> bool {
-        let is_beyond = |&tool: &ToolIndex| self.reach().contains(tool) && !self.scope().contains(tool);
-        matches!(
-            self.sight.access.standing(&self.snapshot, self.app_name(app)),
-            Standing::Unlisted | Standing::Unconnected
-        ) && self.snapshot.catalog.apps()[app].tools.iter().any(is_beyond)
-    }
-
-    pub(crate) fn connectable_apps(&self) -> impl Iterator<Item = usize> {
-        let is_all_in_view = self.scope().len() == self.reach().len();
-        self.sight
-            .reach
-            .apps
-            .iter()
-            .copied()
-            .take_while(move |_| !is_all_in_view)
-            .filter(|&app| self.is_connectable(app))
-    }
-
-    pub(crate) fn has_connectable_apps(&self) -> bool {
-        self.connectable_apps().next().is_some()
-    }
-
-    /// Whether neither the plan nor policy rules out all of an app.
-    pub(crate) fn may_connect(&self, app: &str) -> bool {
-        let is_within_reach = |app: usize| self.sight.reach.apps.contains(&app);
-        self.snapshot.plan_allows(self.plan(), app) && self.snapshot.catalog.app_number(app).is_none_or(is_within_reach)
-    }
-
-    pub(crate) fn is_operators(&self) -> bool {
-        self.sight.access.user.is_none()
-    }
-
-    fn plan(&self) -> Option<&str> {
-        self.sight.access.plan(&self.snapshot.config)
-    }
-
-    /// Whether a server's prompt or resource is in view, or with an empty name, anything of the server's.
-    pub(crate) fn shows(&self, server: &str, name: &str) -> bool {
-        let config = &self.snapshot.config;
-        let plan = self.plan().and_then(|plan| config.plans.get(plan));
-        self.snapshot.plan_allows(self.plan(), server)
-            && self.sight.access.standing(&self.snapshot, server) == Standing::Open
-            && !plan.is_some_and(|plan| plan.deny.matches(&toolcrib_catalog::long_id(server, name)))
-            && !policy::denies(&config.policy, server, name)
-    }
-
-    /// Servers that have never been listed, because they are still starting or cannot start.
-    pub(crate) fn servers_without_tools(&self) -> impl Iterator<Item = &Source> {
-        self.snapshot.sources.iter().filter(|source| source.is_unlisted() && self.shows(&source.name(), ""))
-    }
-
-    /// The selector of this caller's plan, with its name.
-    pub(crate) fn selector(&self) -> Option<(&String, &toolcrib_config::Selector)> {
-        self.snapshot.config.selector_for(self.plan())
-    }
-
-    pub(crate) fn surface(&self, budget: Budget) -> &Surface {
-        self.sight.surfaces[budget as usize].get_or_init(|| Surface::of(self, budget))
-    }
-
-    pub(crate) fn offers(&self) -> &Offers {
-        self.sight.offers.get_or_init(|| Offers::of(self).into())
     }
 }

@@ -189,7 +189,8 @@ impl Job<'_> {
         let catalog = &self.searcher.catalog;
         let name = catalog.tool(tool).name();
         let (set, position) = catalog.locate(tool);
-        let is_deprecated = query.evidence.ranker() != Ranker::Overlap && self.searcher.segments[set].keywords.is_deprecated(position);
+        let is_deprecated =
+            query.evidence.ranker() != Ranker::Overlap && self.searcher.segments[set].keywords.is_deprecated(position);
         let (keywords, meaning) = query.evidence.weigh(self.searcher, tool);
         let naming = query.named.iter().filter(|(named, _)| *named == tool).map(|(_, naming)| *naming).max();
         Parts {

@@ -139,7 +139,9 @@ impl Search {
         let mut answer = if self.batch { json!({"id": id}) } else { json!({}) };
         answer["hits"] = hits.collect();
         answer["ranker"] = ranker_name(found.ranking.ranker).into();
-        answer["nothing_fits"] = found.ranking.nothing_fits.into();
+        if found.ranking.nothing_fits {
+            answer["nothing_fits"] = true.into();
+        }
         if !found.ranking.unknown_apps.is_empty() {
             answer["unknown_apps"] = json!(found.ranking.unknown_apps);
         }

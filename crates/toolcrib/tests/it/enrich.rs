@@ -153,8 +153,7 @@ fn a_running_server_takes_examples_up_and_shows_none_to_a_caller_without_the_too
 fn examples_lift_a_tool_by_meaning_from_far_down_and_leave_the_others_their_requests() {
     let decoys = (0..200).map(|number| tool("diary", &format!("note_{number}"), "Write down a memory of a trip."));
     let tools = decoys.chain(shop_and_mail()).chain([tool("px", "run_7", "Code PX7.")]).collect();
-    let steps =
-        json!([{"requests": {"px run_7": ["book vacation leave", "request time off", "take a day of leave"]}}]);
+    let steps = json!([{"requests": {"px run_7": ["book vacation leave", "request time off", "take a day of leave"]}}]);
     let (workspace, _model, _) = office(Workspace::with_encoder(), tools, steps, "");
     // It has no word of any example.
     let first = || hits(&workspace, "apply for annual holiday")[0]["id"].clone();

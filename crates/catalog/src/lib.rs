@@ -6,7 +6,7 @@
 mod catalog;
 pub mod consolidate;
 mod id;
-pub mod limits;
+mod limits;
 pub mod schema;
 pub mod text;
 mod tool;

@@ -61,7 +61,7 @@ impl Caller {
 
     /// Uses the accounts with this label. It must be the user's own choice, and not a model's.
     pub fn with_account(self, label: Option<&str>) -> Result<Self, Error> {
-        Ok(Self { account: label.map(crate::account_label).transpose()?.map(Arc::from), ..self })
+        Ok(Self { account: label.map(crate::accounts::account_label).transpose()?.map(Arc::from), ..self })
     }
 
     /// For one call, which the user has seen and said yes to. A server's own questions still go to the client.

@@ -48,7 +48,7 @@ mod upkeep;
 mod usage;
 mod view;
 
-pub use accounts::{Connecting, account_label};
+pub use accounts::Connecting;
 pub use ask::{Answer, AskStatus, Attempt, ToolCall};
 pub use caller::{Caller, TRUSTED_FOR, Widened};
 pub use enrich::{Assignment, Writing, WrittenBatch};

@@ -9,7 +9,7 @@ pub const MESSAGE_BYTES: usize = 64 << 20;
 
 /// JSON-RPC and MCP error codes.
 pub mod code {
-    pub const PARSE_ERROR: i64 = -32700;
+    pub(crate) const PARSE_ERROR: i64 = -32700;
     pub const INVALID_REQUEST: i64 = -32600;
     pub const METHOD_NOT_FOUND: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;

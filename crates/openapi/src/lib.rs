@@ -5,7 +5,7 @@
 
 mod document;
 mod files;
-pub mod limits;
+mod limits;
 mod node;
 mod operation;
 mod prose;
@@ -18,6 +18,7 @@ mod transcode;
 
 pub use document::{Document, Settings, Skipped};
 pub use files::Loader;
+pub use limits::DOCUMENT_BYTES;
 pub use request::Request;
 pub use security::{Credentials, OauthEndpoints};
 pub use syntax::decode;

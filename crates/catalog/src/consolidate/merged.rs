@@ -11,7 +11,7 @@ use crate::schema::{plain, properties, required_names, visit_schemas};
 use crate::text::one_line;
 
 /// Codex strips a larger schema of its descriptions.
-pub const MAX_SCHEMA_BYTES: usize = 5_000;
+pub(crate) const MAX_SCHEMA_BYTES: usize = 5_000;
 /// Claude Code cuts a description at 2 KB.
 const DESCRIPTION_BYTES: usize = 1_900;
 const ACTION_NOTE_BYTES: usize = 120;

@@ -7,7 +7,8 @@ mod families;
 mod merged;
 mod reading;
 
-pub use self::merged::{MAX_SCHEMA_BYTES, Merged};
+use self::merged::MAX_SCHEMA_BYTES;
+pub use self::merged::Merged;
 use crate::{Catalog, ToolIndex};
 
 const MANAGE: &str = "manage";

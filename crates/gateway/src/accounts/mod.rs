@@ -27,7 +27,7 @@ pub enum Connecting {
 }
 
 /// A label that is fit to print and to send in a header.
-pub fn account_label(label: &str) -> Result<&str, Error> {
+pub(crate) fn account_label(label: &str) -> Result<&str, Error> {
     let is_fit = !label.is_empty() && one_line(label, LABEL_BYTES) == label;
     is_fit
         .then_some(label)

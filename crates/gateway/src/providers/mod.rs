@@ -46,7 +46,7 @@ pub enum Widening {
 
 impl Provider {
     /// Those that it supports, the default first.
-    pub fn widenings(self) -> &'static [Widening] {
+    pub(crate) fn widenings(self) -> &'static [Widening] {
         use Widening::{AdditionalTools, Dispatch, Extend, Inline, Reference};
         match self {
             Self::Anthropic => &[Reference, Inline, Extend, Dispatch],
@@ -108,7 +108,7 @@ impl Provider {
     }
 
     /// The `tools` of a request.
-    pub fn tools_field(self, definitions: Vec<Value>) -> Vec<Value> {
+    pub(crate) fn tools_field(self, definitions: Vec<Value>) -> Vec<Value> {
         if self == Self::Gemini && !definitions.is_empty() {
             vec![json!({"functionDeclarations": definitions})]
         } else {

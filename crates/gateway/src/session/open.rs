@@ -23,7 +23,7 @@ impl Gateway {
             )));
         }
         let owner = user.as_deref().map_or(Ok(Owner::operator()), user_named)?;
-        account.as_deref().map(crate::account_label).transpose()?;
+        account.as_deref().map(crate::accounts::account_label).transpose()?;
         let change = User { plan, connections };
         if change != User::default() {
             self.update_user(&owner, &change).await?;

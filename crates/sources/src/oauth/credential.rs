@@ -43,7 +43,7 @@ pub struct Credential {
 
 impl Credential {
     /// What to send now. After a 401, `rejected` is what was sent.
-    pub async fn secret(&self, rejected: Option<&str>) -> Result<String, Failure> {
+    pub(crate) async fn secret(&self, rejected: Option<&str>) -> Result<String, Failure> {
         match self.stored().await? {
             Kind::Key(key) if rejected == Some(&key) => Err(Failure::SignIn),
             Kind::Key(key) => Ok(key),

@@ -13,7 +13,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Where, and for what, tokens are had.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Authority {
+pub(crate) struct Authority {
     pub(super) issuer: Option<String>,
     /// Whether it promises to name itself when it sends the user back (RFC 9207).
     pub(super) names_itself: bool,

@@ -7,6 +7,7 @@ mod sign_in;
 mod token;
 
 pub use credential::{Credential, Secret};
-pub use discovery::{Authority, issuer_metadata};
-pub use own_token::OwnToken;
+use discovery::Authority;
+pub use discovery::issuer_metadata;
+pub(crate) use own_token::OwnToken;
 pub use sign_in::{Callback, SignIn};

@@ -9,7 +9,7 @@ use super::token::{Client, Tokens};
 use crate::Failure;
 
 #[derive(Default)]
-pub struct OwnToken(Mutex<Option<Tokens>>);
+pub(crate) struct OwnToken(Mutex<Option<Tokens>>);
 
 impl OwnToken {
     /// By the client credentials grant. After a 401, `rejected` is what was sent.

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use toolcrib_config::ApiSettings;
-use toolcrib_openapi::limits::DOCUMENT_BYTES;
-use toolcrib_openapi::{Request, decode};
+use toolcrib_openapi::{DOCUMENT_BYTES, Request, decode};
 use url::Url;
 
 use super::exchange::Http;

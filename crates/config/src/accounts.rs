@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -11,18 +12,26 @@ use crate::expand::Expander;
 use crate::{Patterns, Secrets, Span};
 
 /// The `oauth` table of a server or an API. What it leaves out is discovered.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OAuth {
+    /// A client that you have registered, with toolcrib's [redirect address](accounts.md#oauth). Default: registered
+    /// dynamically.
     pub client_id: Option<String>,
+    /// That client's secret.
     pub client_secret: Option<String>,
+    /// The scopes to ask for. Default: those that the server asks for; for an API, all in its document.
     pub scopes: Option<Vec<String>>,
+    /// The authorization server, whose endpoints are then discovered. Default: from the resource's metadata.
     pub issuer: Option<Url>,
+    /// Where users sign in. It must be `https://`, or on loopback for a resource on loopback. Default: discovered, or
+    /// from the document.
     pub authorization_url: Option<Url>,
+    /// Where tokens are issued, under the same rule. Default: discovered, or from the document.
     pub token_url: Option<Url>,
-    /// Added to the authorization request, as Google wants `access_type = "offline"`.
+    /// More query parameters for the sign-in, such as `access_type = "offline"`.
     pub parameters: IndexMap<String, String>,
-    /// Whether toolcrib gets one token as itself, and no user signs in.
+    /// For an API: toolcrib gets one token as itself, and no one signs in.
     pub client_credentials: bool,
 }
 
@@ -42,19 +51,37 @@ impl OAuth {
     }
 }
 
-/// `[composio]` or `[pipedream]`, as it is written.
-#[derive(Default, Deserialize)]
+/// `[composio]` or `[pipedream]`: an integration platform.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PlatformEntry {
+    /// Composio's key.
+    #[schemars(extend("default" = PlatformEntry::API_KEY))]
     api_key: Option<String>,
+    /// Pipedream's OAuth client.
+    #[schemars(extend("default" = PlatformEntry::CLIENT_ID))]
     client_id: Option<String>,
+    /// That client's secret.
+    #[schemars(extend("default" = PlatformEntry::CLIENT_SECRET))]
     client_secret: Option<String>,
+    /// Pipedream's project.
+    #[schemars(extend("default" = PlatformEntry::PROJECT_ID))]
     project_id: Option<String>,
+    /// Pipedream's environment.
+    #[schemars(extend("default" = PlatformEntry::ENVIRONMENT))]
     environment: Option<String>,
+    /// Its address, without a path. Default: the platform's.
     base_url: Option<String>,
+    /// Patterns of the apps to offer. Default: every app.
     apps: Option<Patterns>,
+    /// The operator's id at the platform. A user's id is their name; one with this name gets no accounts.
+    #[schemars(extend("default" = PlatformEntry::USER))]
     user: Option<String>,
+    /// How often lists are fetched again.
+    #[schemars(extend("default" = PlatformEntry::REFRESH))]
     refresh: Option<Span>,
+    /// The time for a run.
+    #[schemars(extend("default" = PlatformEntry::CALL_TIMEOUT))]
     call_timeout: Option<Span>,
 }
 
@@ -93,20 +120,29 @@ impl Platform {
 }
 
 impl PlatformEntry {
+    const API_KEY: &str = "${COMPOSIO_API_KEY}";
+    const CLIENT_ID: &str = "${PIPEDREAM_CLIENT_ID}";
+    const CLIENT_SECRET: &str = "${PIPEDREAM_CLIENT_SECRET}";
+    const PROJECT_ID: &str = "${PIPEDREAM_PROJECT_ID}";
+    const ENVIRONMENT: &str = "${PIPEDREAM_PROJECT_ENVIRONMENT:-production}";
+    const USER: &str = "toolcrib-operator";
+    const REFRESH: Span = Span(Duration::from_secs(24 * 3600));
+    const CALL_TIMEOUT: Span = Span(Duration::from_secs(300));
+
     /// `name` is that of its section.
     pub fn resolve(self, name: &str, mut expander: Expander<'_>) -> Result<Platform, String> {
         let mut value =
             |written: &Option<String>, default: &str| expander.expand(written.as_deref().unwrap_or(default));
         let (login, base_url, has_foreign_key) = if name == "composio" {
-            let login = PlatformLogin::Composio { api_key: value(&self.api_key, "${COMPOSIO_API_KEY}")? };
+            let login = PlatformLogin::Composio { api_key: value(&self.api_key, Self::API_KEY)? };
             let foreign = [&self.client_id, &self.client_secret, &self.project_id, &self.environment];
             (login, "https://backend.composio.dev", foreign.iter().any(|key| key.is_some()))
         } else {
             let login = PlatformLogin::Pipedream {
-                client_id: value(&self.client_id, "${PIPEDREAM_CLIENT_ID}")?,
-                client_secret: value(&self.client_secret, "${PIPEDREAM_CLIENT_SECRET}")?,
-                project_id: value(&self.project_id, "${PIPEDREAM_PROJECT_ID}")?,
-                environment: value(&self.environment, "${PIPEDREAM_PROJECT_ENVIRONMENT:-production}")?,
+                client_id: value(&self.client_id, Self::CLIENT_ID)?,
+                client_secret: value(&self.client_secret, Self::CLIENT_SECRET)?,
+                project_id: value(&self.project_id, Self::PROJECT_ID)?,
+                environment: value(&self.environment, Self::ENVIRONMENT)?,
             };
             (login, "https://api.pipedream.com", self.api_key.is_some())
         };
@@ -115,7 +151,7 @@ impl PlatformEntry {
         }
         let base_url =
             Url::parse(&value(&self.base_url, base_url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let user = value(&self.user, "toolcrib-operator")?;
+        let user = value(&self.user, Self::USER)?;
         let (PlatformLogin::Composio { api_key: secret } | PlatformLogin::Pipedream { client_secret: secret, .. }) =
             &login;
         expander.secrets.add(secret);
@@ -124,8 +160,8 @@ impl PlatformEntry {
             login,
             apps: self.apps,
             user,
-            refresh: self.refresh.map_or(Duration::from_secs(24 * 3600), |span| span.0),
-            call_timeout: self.call_timeout.map_or(Duration::from_secs(300), |span| span.0),
+            refresh: self.refresh.unwrap_or(Self::REFRESH).0,
+            call_timeout: self.call_timeout.unwrap_or(Self::CALL_TIMEOUT).0,
             secrets: expander.secrets,
         })
     }

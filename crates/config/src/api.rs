@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -11,23 +12,44 @@ use url::Url;
 use crate::expand::Expander;
 use crate::{Environment, OAuth, Secrets, Span};
 
-/// As it is written.
-#[derive(Default, Deserialize)]
+/// `[openapi.NAME]`: an API that an OpenAPI document describes.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["document"]))]
 pub(crate) struct ApiEntry {
+    /// Its path or URL.
     document: Option<String>,
+    /// Where every request goes. Default: the document's.
     base_url: Option<String>,
+    /// A table of values for the variables in a server's address. Default: the document's defaults.
     variables: IndexMap<String, String>,
+    /// A table of headers for every request.
     headers: IndexMap<String, String>,
+    /// The [credential](openapi.md#credentials) for whichever scheme an operation takes.
     token: Option<String>,
+    /// A table of credentials by scheme name, for APIs that need several.
     credentials: IndexMap<String, String>,
+    /// Folders and URL prefixes that its `$ref`s may read.
     allow_references: Vec<String>,
+    /// Origins that a [refreshed document](openapi.md#changes-to-a-document) may begin to use.
     allow_origins: Vec<String>,
+    /// The time for a request and its whole answer.
+    #[schemars(extend("default" = ApiEntry::CALL_TIMEOUT))]
     call_timeout: Option<Span>,
+    /// How often `serve` fetches a URL again.
+    #[schemars(extend("default" = ApiEntry::REFRESH))]
     refresh: Option<Span>,
+    /// Each user has [their own account](accounts.md), by OAuth. Default: none.
     oauth: Option<OAuth>,
+    /// Each user has their own account, by a key that they give.
     per_user: bool,
+    /// All users have the operator's account.
     shared: bool,
+}
+
+impl ApiEntry {
+    const CALL_TIMEOUT: Span = Span(Duration::from_secs(60));
+    const REFRESH: Span = Span(Duration::from_secs(3600));
 }
 
 /// Has no `Debug`, since it holds secrets.
@@ -92,8 +114,8 @@ impl ApiSettings {
             credentials: table(&entry.credentials, expander)?,
             allow_references,
             allow_origins,
-            call_timeout: entry.call_timeout.map_or(Duration::from_secs(60), |span| span.0),
-            refresh: entry.refresh.map_or(Duration::from_secs(3600), |span| span.0),
+            call_timeout: entry.call_timeout.unwrap_or(ApiEntry::CALL_TIMEOUT).0,
+            refresh: entry.refresh.unwrap_or(ApiEntry::REFRESH).0,
             oauth: entry.oauth.clone().map(|oauth| oauth.expanded(expander)).transpose()?,
             per_user: entry.per_user,
             shared: entry.shared,

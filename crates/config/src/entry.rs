@@ -1,50 +1,100 @@
 //! A server as it is written under `[servers]`. The entries of every client's file are recast into this form.
 
+use std::borrow::Cow;
 use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{Environment, OAuth, Patterns};
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Entry {
+    /// What the app is for, shown by `load_skill`.
     pub description: Option<String>,
+    /// Whether the server is used.
+    #[schemars(extend("default" = Entry::ENABLED))]
     pub enabled: Option<bool>,
 
+    /// The program. Without `args`, it may be a whole command line; no shell is run.
     pub command: Option<String>,
+    /// The program's arguments.
     pub args: Option<Vec<String>>,
+    /// A table of variables for [its environment](reliability.md#the-environment-of-a-server). It wins over `env_file`.
     pub env: Option<IndexMap<String, String>>,
+    /// A file of `NAME=value` lines for its environment. It wins over `pass_env`.
     pub env_file: Option<String>,
-    /// Variables passed on from toolcrib's environment even when it serves many users.
+    /// Names of variables to pass on from toolcrib's environment, even when it serves many users.
     pub pass_env: Option<Vec<String>>,
+    /// The program's working folder. Default: toolcrib's own.
     pub cwd: Option<String>,
 
+    /// A remote server.
     pub url: Option<String>,
+    /// A table of headers to send to it.
     pub headers: Option<IndexMap<String, String>>,
+    /// `"http"` tries Streamable HTTP and then HTTP+SSE; `"sse"` tries only the latter.
+    #[schemars(extend("default" = Transport::default()))]
     pub transport: Option<Transport>,
+    /// How users [sign in](accounts.md#oauth) to it. Default: discovered.
     pub oauth: Option<OAuth>,
 
+    /// Patterns of the server's own tool names, to offer. Default: all.
     pub include_tools: Option<Patterns>,
+    /// Patterns of the server's own tool names, to leave out.
     pub exclude_tools: Option<Patterns>,
-    /// List all its tools, always.
+    /// Always list its tools.
+    #[schemars(extend("default" = Entry::CORE))]
     pub core: Option<bool>,
-    /// Whether ids start with the server's name.
+    /// Start its ids with `NAME__`.
+    #[schemars(extend("default" = Entry::PREFIX))]
     pub prefix: Option<bool>,
+    /// Count its tools as [read-only](policy.md#read-only-hints), unless they are marked destructive.
+    #[schemars(extend("default" = Entry::READ_ONLY))]
     pub read_only: Option<bool>,
+    /// Believe its [read-only hints](policy.md#read-only-hints).
+    #[schemars(extend("default" = Entry::TRUST_HINTS))]
     pub trust_hints: Option<bool>,
+    /// [Withhold changed tools](policy.md#changed-definitions) until they are approved.
+    #[schemars(extend("default" = Entry::HOLD_CHANGES))]
     pub hold_changes: Option<bool>,
-    /// One instance for all users, instead of one each.
+    /// Run [one instance for all users](http.md#server-instances), instead of one each.
+    #[schemars(extend("default" = Entry::SHARED))]
     pub shared: Option<bool>,
 
+    /// The time for the handshake, and for each page of its lists.
+    #[schemars(extend("default" = Entry::START_TIMEOUT))]
     pub start_timeout: Option<Span>,
+    /// The time that a call may go without an answer or progress.
+    #[schemars(extend("default" = Entry::CALL_TIMEOUT))]
     pub call_timeout: Option<Span>,
+    /// Stop the server after this long without a call.
     pub idle_timeout: Option<Span>,
+    /// Calls that run at one time on each instance.
+    #[schemars(extend("default" = Entry::MAX_CONCURRENT))]
     pub max_concurrent: Option<NonZeroU16>,
+    /// Calls that wait on each instance.
+    #[schemars(extend("default" = Entry::MAX_QUEUED))]
     pub max_queued: Option<u16>,
+}
+
+/// The defaults stand apart from the fields, since an entry that adds to another must tell unset from set.
+impl Entry {
+    pub(crate) const ENABLED: bool = true;
+    pub(crate) const CORE: bool = false;
+    pub(crate) const PREFIX: bool = true;
+    pub(crate) const READ_ONLY: bool = false;
+    pub(crate) const TRUST_HINTS: bool = true;
+    pub(crate) const HOLD_CHANGES: bool = false;
+    pub(crate) const SHARED: bool = false;
+    pub(crate) const START_TIMEOUT: Span = Span(Duration::from_secs(120));
+    pub(crate) const CALL_TIMEOUT: Span = Span(Duration::from_secs(300));
+    pub(crate) const MAX_CONCURRENT: u16 = 64;
+    pub(crate) const MAX_QUEUED: u16 = 256;
 }
 
 impl Entry {
@@ -124,7 +174,7 @@ impl Entry {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Transport {
     /// Streamable HTTP, or HTTP+SSE if the server turns out to be that old.
@@ -154,6 +204,16 @@ impl<'de> Deserialize<'de> for Span {
         seconds
             .and_then(Self::from_seconds)
             .ok_or_else(|| de::Error::custom(r#"expected a time above zero, such as "30s" or "5m""#))
+    }
+}
+
+impl JsonSchema for Span {
+    fn schema_name() -> Cow<'static, str> {
+        "Span".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "number"], "exclusiveMinimum": 0})
     }
 }
 

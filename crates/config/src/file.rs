@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::accounts::PlatformEntry;
@@ -16,15 +17,20 @@ use crate::{
     Plan, Policy, Results, Search, Selector, Server, SkipReason, Skipped, Tools, read_text,
 };
 
-/// The shape of `toolcrib.toml`.
-#[derive(Default, Deserialize)]
+/// The keys and sections of `toolcrib.toml`.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct OwnFile {
-    /// Client files whose servers are taken as they are.
+pub(crate) struct OwnFile {
+    /// Client files to take servers from. A `[servers]` entry of the same name replaces the imported one if it has a
+    /// `command` or `url`, and adds to it otherwise.
     import: Vec<String>,
+    /// [Catalog files](search.md#catalog-files).
     catalogs: Vec<String>,
+    /// Folders of [skills](skills.md).
     skills: Vec<String>,
+    /// The [plan](http.md#plans-and-connections) of users who have none. It is required if there are plans.
     default_plan: Option<String>,
+    /// Where a user connects an app; `{app}` and `{user}` are filled in.
     connect_link: Option<String>,
     servers: IndexMap<String, Entry>,
     composio: Option<PlatformEntry>,

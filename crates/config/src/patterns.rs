@@ -1,11 +1,12 @@
 //! Lists of tool patterns, in which `*` stands for any text and `?` for one character.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::Tool;
 use wildmatch::WildMatch;
 
 /// Case is ignored, so that a rule for `*delete*` also holds for `DELETE_REPO`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Vec<String>", into = "Vec<String>")]
 pub struct Patterns(Vec<(String, WildMatch)>);
 

@@ -93,17 +93,17 @@ impl Server {
             secrets,
             include_tools: entry.include_tools.clone(),
             exclude_tools: entry.exclude_tools.clone().unwrap_or_default(),
-            core: entry.core.unwrap_or(false),
-            prefix: entry.prefix.unwrap_or(true),
-            read_only: entry.read_only.unwrap_or(false),
-            trust_hints: entry.trust_hints.unwrap_or(true),
-            hold_changes: entry.hold_changes.unwrap_or(false),
-            shared: entry.shared.unwrap_or(false),
-            start_timeout: entry.start_timeout.map_or(Duration::from_secs(120), |span| span.0),
-            call_timeout: entry.call_timeout.map_or(Duration::from_secs(300), |span| span.0),
+            core: entry.core.unwrap_or(Entry::CORE),
+            prefix: entry.prefix.unwrap_or(Entry::PREFIX),
+            read_only: entry.read_only.unwrap_or(Entry::READ_ONLY),
+            trust_hints: entry.trust_hints.unwrap_or(Entry::TRUST_HINTS),
+            hold_changes: entry.hold_changes.unwrap_or(Entry::HOLD_CHANGES),
+            shared: entry.shared.unwrap_or(Entry::SHARED),
+            start_timeout: entry.start_timeout.unwrap_or(Entry::START_TIMEOUT).0,
+            call_timeout: entry.call_timeout.unwrap_or(Entry::CALL_TIMEOUT).0,
             idle_timeout: entry.idle_timeout.map(|span| span.0),
-            max_concurrent: entry.max_concurrent.map_or(64, |count| count.get().into()),
-            max_queued: entry.max_queued.map_or(256, usize::from),
+            max_concurrent: entry.max_concurrent.map_or(Entry::MAX_CONCURRENT, u16::from).into(),
+            max_queued: entry.max_queued.unwrap_or(Entry::MAX_QUEUED).into(),
         }
     }
 
@@ -124,7 +124,7 @@ impl Server {
         is_lenient: bool,
         environment: &Environment,
     ) -> Result<(Self, Reads), SkipReason> {
-        if entry.enabled == Some(false) {
+        if !entry.enabled.unwrap_or(Entry::ENABLED) {
             return Err(SkipReason::Disabled);
         }
         let mut expander = Expander { is_lenient, ..Expander::new(environment, file) };

@@ -3,26 +3,30 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Patterns;
 use crate::entry::Span;
 
 /// What a caller's tool list holds.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tools {
+    /// `"auto"`, `"progressive"`, `"direct"` or `"router"`; see [what is listed](clients.md#what-is-listed).
     pub mode: Mode,
-    /// Always listed.
+    /// Patterns of ids that are always listed.
     pub core: Patterns,
+    /// The budget over MCP, in tools.
     pub max_listed: usize,
+    /// The budget over MCP, in tokens. A token is counted as 4 bytes.
     pub max_listed_tokens: usize,
-    /// In a harness session, which has no client's tools beside toolcrib's.
+    /// The budget of a [harness session](sessions.md), in tools.
     pub max_in_session: usize,
-    /// Whether `load_skill` also adds to the list of a legacy MCP session.
+    /// Let `load_skill` add to the list of a legacy MCP session.
     pub widen: bool,
-    /// How often running servers are asked for their tools, and the list catches up with search.
+    /// How often running servers are listed again, and the list catches up with search.
     pub refresh: Span,
 }
 
@@ -40,7 +44,7 @@ impl Default for Tools {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// The meta-tools, and every tool too if they fit the budget.
@@ -54,14 +58,20 @@ pub enum Mode {
 }
 
 /// What may be called. `deny` beats `ask`, which beats `allow`, which beats `default`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// `"allow"`, `"ask"` or `"deny"`, for a tool that no pattern names; see [policy](policy.md).
     pub default: Verdict,
+    /// Patterns of ids that may be called.
     pub allow: Patterns,
+    /// Patterns of ids that need confirmation. It beats `allow`.
     pub ask: Patterns,
+    /// Patterns of ids that may not be called. It beats `ask`.
     pub deny: Patterns,
+    /// Patterns of ids that count as [read-only](policy.md#read-only-hints).
     pub read_only: Patterns,
+    /// Confirm destructive tools that are reached through another tool, or called in a session.
     pub confirm_destructive: bool,
 }
 
@@ -79,7 +89,7 @@ impl Default for Policy {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Allow,
@@ -87,35 +97,60 @@ pub enum Verdict {
     Deny,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Search {
+    /// `"hybrid"`, `"keyword"` or `"overlap"`; see [search](search.md).
     pub ranker: RankerChoice,
     /// A Hugging Face model id, or a folder.
+    #[schemars(extend("default" = Search::DEFAULT_ENCODER))]
     pub encoder: Option<String>,
-    /// The ONNX file within it.
+    /// The ONNX file within it. Default: [the first found](search.md#the-encoder).
     pub encoder_file: Option<String>,
-    /// Whether the default encoder is adapted to tools. It is unless this is false.
-    pub adapt: Option<bool>,
+    /// Apply the tool adapter to the default encoder.
+    pub adapt: bool,
+    /// Text put before each query, for encoders trained with such markers.
     pub query_prefix: String,
+    /// Text put before each tool, likewise.
     pub tool_prefix: String,
-    /// Embeds in place of `encoder`.
+    /// An [embeddings endpoint](search.md#an-embeddings-endpoint), in place of `search.encoder`. Default: none.
     pub endpoint: Option<EmbeddingEndpoint>,
-    /// Whether the example requests that `enrich` has stored are used. They are unless this is false.
-    pub examples: Option<bool>,
+    /// Use the example requests that [`enrich`](enrich.md) has stored.
+    pub examples: bool,
+}
+
+impl Search {
+    pub const DEFAULT_ENCODER: &str = "Xenova/all-MiniLM-L6-v2";
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            ranker: RankerChoice::default(),
+            encoder: None,
+            encoder_file: None,
+            adapt: true,
+            query_prefix: String::new(),
+            tool_prefix: String::new(),
+            endpoint: None,
+            examples: true,
+        }
+    }
 }
 
 /// `[search.endpoint]`: a server with OpenAI's embeddings API.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmbeddingEndpoint {
+    /// The endpoint's address.
     pub base_url: String,
+    /// The model to ask for.
     pub model: String,
-    /// The variable that holds the key.
+    /// The variable that holds its key.
     pub api_key_env: Option<String>,
-    /// For a model that can shorten its vectors.
+    /// The length of vector to ask for, from a model that can shorten them. Default: the model's.
     pub dimensions: Option<NonZeroUsize>,
-    /// For a query, after which keywords answer alone.
+    /// How long a query waits for its vector, before keywords answer alone.
     #[serde(default = "query_timeout")]
     pub timeout: Span,
 }
@@ -124,7 +159,7 @@ fn query_timeout() -> Span {
     Span(Duration::from_secs(2))
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RankerChoice {
     #[default]
@@ -133,11 +168,12 @@ pub enum RankerChoice {
     Overlap,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Results {
-    /// Text past this many bytes is left for `read_result`.
+    /// Where a [long result](clients.md#long-results) is cut. The rest is left for `read_result`.
     pub max_bytes: NonZeroUsize,
+    /// How long a long result is kept.
     pub keep: Span,
 }
 
@@ -147,27 +183,30 @@ impl Default for Results {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
-    /// Ask for an API key on loopback too.
+    /// Ask for an API key on loopback too; see [who is let in](http.md#who-is-let-in).
     pub require_key: bool,
     /// Let in callers without a key, on any address.
     pub anonymous: bool,
+    /// More names to accept as [Host](http.md#host-and-origin).
     pub allowed_hosts: Vec<String>,
+    /// More origins to accept as [Origin](http.md#host-and-origin).
     pub allowed_origins: Vec<String>,
-    /// Server processes at one time, over all callers.
+    /// Server processes at one time, over all callers and also on stdio.
     pub max_processes: NonZeroUsize,
-    /// Where users reach this server, without `/mcp`.
+    /// Where users reach the server, without `/mcp`.
     pub public_url: Option<Url>,
-    /// The loopback port that a sign-in returns to when there is no HTTP server. With 0, any that is free.
+    /// The loopback port for [signing in](accounts.md#oauth) when there is no HTTP server. With 0, any that is free.
     pub sign_in_port: u16,
+    /// The issuer of [tokens](http.md#tokens) that let users in. Default: none.
     pub oidc: Option<Oidc>,
-    /// The plan of callers without a key, in place of the default one.
+    /// The plan of anonymous callers. Default: `default_plan`.
     pub anonymous_plan: Option<String>,
-    /// Whether anyone may read `/stats.json`.
+    /// Let anyone read [`/stats.json`](operations.md).
     pub public_stats: bool,
-    /// How long running requests have to finish after SIGTERM.
+    /// How long running requests have to [finish after SIGTERM](operations.md).
     pub drain: Span,
 }
 
@@ -191,26 +230,34 @@ impl Default for Http {
 }
 
 /// `[http.oidc]`: the issuer whose access tokens let users in.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Oidc {
+    /// Exactly as it stands in tokens. Its keys are fetched every ten minutes, and when a token names a new one.
     pub issuer: String,
-    /// In place of the public URL of `/mcp`.
+    /// For an issuer that names this server otherwise. Default: the URL of `/mcp`.
     pub audience: Option<String>,
-    /// The claim that holds the user's name, in place of `sub`.
-    pub user_claim: Option<String>,
-    /// The claim that holds the user's plan, if one does.
+    /// The claim with the user's name. Choose one that users cannot set.
+    #[serde(default = "subject_claim")]
+    pub user_claim: String,
+    /// A claim with the user's plan, which then overrides the stored one.
     pub plan_claim: Option<String>,
-    /// A token must have all of these.
+    /// A token without all of these gets 403.
     #[serde(default)]
     pub scopes: Vec<String>,
 }
 
+fn subject_claim() -> String {
+    "sub".into()
+}
+
 /// `[audit]`: the trail of calls that an HTTP server keeps.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {
+    /// Keep the [audit trail](operations.md#audit-trail) of `serve --http`.
     pub enabled: bool,
+    /// How long an entry is kept.
     pub keep: Span,
 }
 

@@ -73,7 +73,7 @@ impl Snapshot {
                 && !settings.separate.matches(catalog.tool(*tool).name())
         };
         let free: Vec<_> = app.tools.iter().copied().filter(is_free).collect();
-        let mut automatic = if settings.consolidate == Some(false) { Vec::new() } else { consolidate(catalog, &free) };
+        let mut automatic = if settings.consolidate { consolidate(catalog, &free) } else { Vec::new() };
 
         let mut groups = Groups::default();
         let mut own_groups = Vec::new();
@@ -176,7 +176,7 @@ impl View {
     }
 
     /// The real tool with this id, or else the group.
-    pub fn resolve_item(&self, id: &str) -> Option<Item> {
+    pub(crate) fn resolve_item(&self, id: &str) -> Option<Item> {
         if let Some(tool) = self.snapshot.catalog.resolve(id) {
             return self.scope().contains(tool).then_some(Item::Tool(tool));
         }

@@ -131,7 +131,7 @@ pub(crate) fn descriptions(config: &Config, of_source: impl IntoIterator<Item = 
     let mut all = Descriptions { apps: of_source.into_iter().collect(), ..Descriptions::default() };
     for (app, settings) in &config.apps {
         all.apps.extend(settings.description.clone().map(|text| (app.clone(), text)));
-        all.keep_spellings.extend((settings.respell == Some(false)).then(|| app.clone()));
+        all.keep_spellings.extend((!settings.respell).then(|| app.clone()));
         for (shown, own) in settings.tools.iter().filter(|(_, own)| own.actions.is_empty()) {
             let schema = own.input_schema.as_ref().map(|schema| serde_json::json!(schema).to_string());
             for (texts, text) in [(&mut all.tools, own.description.clone()), (&mut all.schemas, schema)] {

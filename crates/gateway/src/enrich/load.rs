@@ -91,7 +91,7 @@ impl Upkeep {
 
     async fn catch_up(&self, loaded: &mut Loaded) -> Result<(), StoreError> {
         let snapshot = self.current.borrow().clone();
-        let is_wanted = snapshot.config.search.examples != Some(false) && !self.options.ignores_examples;
+        let is_wanted = snapshot.config.search.examples && !self.options.ignores_examples;
         let revision = if is_wanted { self.store.examples_revision().await? } else { None };
         let is_new =
             |source: &Source| loaded.sources.iter().all(|known| known.as_ptr() != Arc::as_ptr(&source.indexed));

@@ -10,7 +10,7 @@ use super::Meaning;
 use super::hub::{Pin, Repository};
 use crate::upkeep::off_thread;
 
-const DEFAULT_MODEL: &str = "Xenova/all-MiniLM-L6-v2";
+const DEFAULT_MODEL: &str = Search::DEFAULT_ENCODER;
 const DEFAULT_PIN: Pin = Pin {
     commit: "751bff37182d3f1213fa05d7196b954e230abad9",
     sha256: &[
@@ -52,8 +52,7 @@ pub(super) async fn load(
             query_prefix: settings.query_prefix.clone(),
             tool_prefix: settings.tool_prefix.clone(),
         };
-        let (may_adapt, was_checked) =
-            (settings.adapt != Some(false), name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
+        let (may_adapt, was_checked) = (settings.adapt, name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
         off_thread(move || {
             // The adapter is for one file, wherever that is kept.
             let is_adapted =

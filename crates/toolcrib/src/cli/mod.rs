@@ -9,6 +9,8 @@ mod connect;
 mod consolidate;
 mod demo;
 mod doctor;
+#[cfg(test)]
+mod documented;
 mod enrich;
 mod eval;
 mod eval_agent;
@@ -100,6 +102,8 @@ enum Command {
     Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would
     Demo,
+    /// Print the JSON Schema of toolcrib.toml, for an editor to check and complete it
+    ConfigSchema,
     /// Print a script that completes toolcrib's commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -148,9 +152,15 @@ impl Command {
             Self::Audit(command) => command.run().await,
             Self::Store(command) => command.run().await,
             Self::Demo => demo::run().await,
+            Self::ConfigSchema => print_config_schema(),
             Self::Completions { shell } => print_completions(shell),
         }
     }
+}
+
+fn print_config_schema() -> anyhow::Result<ExitCode> {
+    output::say!("{:#}", toolcrib_config::schema())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

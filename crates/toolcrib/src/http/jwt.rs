@@ -91,8 +91,7 @@ impl Issuer {
             return Err(Rejection::LacksScope);
         }
         let text = |claim: &str| claims[claim].as_str().map(String::from);
-        let user =
-            text(user_claim.as_deref().unwrap_or("sub")).ok_or(Rejection::Invalid("This token names no user"))?;
+        let user = text(user_claim).ok_or(Rejection::Invalid("This token names no user"))?;
         Ok(Claims { user, plan: plan_claim.as_deref().and_then(text) })
     }
 

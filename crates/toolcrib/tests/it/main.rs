@@ -12,6 +12,7 @@ mod changes;
 mod command_line;
 mod conformance;
 mod console;
+mod docs;
 mod embeddings;
 mod enrich;
 mod entities;

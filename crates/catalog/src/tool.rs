@@ -111,7 +111,7 @@ impl<'a> Tool<'a> {
     /// [`Tool::input_schema`], with each respelt parameter as it is shown and as the source has it.
     pub fn respelt_schema(self) -> (Value, Vec<(String, String)>) {
         let mut schema = self.mended_schema().0;
-        let respelt = self.set.spellings(self.entry.app).apply(&mut schema);
+        let respelt = self.set.apps[self.entry.app as usize].spellings.apply(&mut schema);
         (schema, respelt)
     }
 

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
@@ -32,9 +31,7 @@ pub struct ToolSet {
 pub(crate) struct AppEntry {
     pub name: String,
     pub description: String,
-    keeps_spellings: bool,
-    #[serde(skip)]
-    spellings: OnceLock<Spellings>,
+    pub spellings: Spellings,
 }
 
 /// What is said of apps and tools apart from their definitions.
@@ -103,21 +100,21 @@ impl ToolSet {
         self.text = text;
     }
 
+    /// Takes in what is said of the tools, and then settles how each app spells its parameters.
     pub fn describe(&mut self, descriptions: &Descriptions) {
         for app in &mut self.apps {
             app.description = descriptions.apps.get(&app.name).cloned().unwrap_or_default();
-            app.keeps_spellings = descriptions.keep_spellings.contains(&app.name);
         }
         for entry in &mut self.entries {
             [entry.description, entry.schema] = [&descriptions.tools, &descriptions.schemas]
                 .map(|texts| Some(texts.get(&self.apps[entry.app as usize].name)?.get(&*entry.name)?.as_str().into()));
         }
-    }
-
-    pub(crate) fn spellings(&self, app: u32) -> &Spellings {
-        let AppEntry { keeps_spellings, spellings, .. } = &self.apps[app as usize];
-        let tools = self.tools().filter(|tool| tool.entry.app == app && !keeps_spellings);
-        spellings.get_or_init(|| Spellings::of(tools.map(Tool::parameter_names)))
+        let mut by_app = vec![Vec::new(); self.apps.len()];
+        let respelt = self.tools().filter(|tool| !descriptions.keep_spellings.contains(tool.app()));
+        respelt.for_each(|tool| by_app[tool.entry.app as usize].push(tool));
+        let spellings: Vec<_> =
+            by_app.into_par_iter().map(|tools| Spellings::of(tools.into_iter().map(Tool::parameter_names))).collect();
+        self.apps.iter_mut().zip(spellings).for_each(|(app, spellings)| app.spellings = spellings);
     }
 
     pub fn len(&self) -> usize {

@@ -113,14 +113,15 @@ impl PlatformEntry {
         if has_foreign_key {
             return Err("`api_key` is Composio's, and `client_id`, `client_secret`, `project_id` and `environment` are Pipedream's".into());
         }
-        let base_url =
-            Url::parse(&value(&self.base_url, base_url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let base_url = Url::parse(&value(&self.base_url, base_url)?)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
         let user = value(&self.user, "toolcrib-operator")?;
         let (PlatformLogin::Composio { api_key: secret } | PlatformLogin::Pipedream { client_secret: secret, .. }) =
             &login;
         expander.secrets.add(secret);
         Ok(Platform {
-            base_url: base_url.ok_or("its `base_url` is not an http:// or https:// address")?,
+            base_url: base_url.ok_or("its `base_url` is not an http:// or https:// address without a path")?,
             login,
             apps: self.apps,
             user,

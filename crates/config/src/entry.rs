@@ -153,7 +153,7 @@ impl<'de> Deserialize<'de> for Span {
         };
         seconds
             .and_then(Self::from_seconds)
-            .ok_or_else(|| de::Error::custom(r#"expected a time above zero, such as "30s" or "5m""#))
+            .ok_or_else(|| de::Error::custom(r#"expected a time above zero with its unit, such as "30s" or "5m""#))
     }
 }
 

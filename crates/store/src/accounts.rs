@@ -1,6 +1,6 @@
 //! Each user's own accounts at apps.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use crate::{Bounded, Lock, Owner, Result, Store, now};
@@ -112,6 +112,23 @@ impl Store {
         let select = select.try_map(|row| sqlx::Row::try_get::<Vec<u8>, _>(&row, 0));
         let Some(sealed) = select.fetch_optional(self.pool().await?).within(self).await? else { return Ok(None) };
         self.unseal(&key.row(), &sealed).await.map(Some)
+    }
+
+    /// Whether this process has the key that the stored secrets were encrypted with, if there are any.
+    pub async fn check_key(&self) -> Result<()> {
+        let select = "SELECT owner, app, provider, label FROM accounts WHERE sealed IS NOT NULL ORDER BY updated_at DESC LIMIT 1";
+        let newest = sqlx::query_as(select).fetch_optional(self.pool().await?).within(self).await?;
+        let Some((owner, app, provider, label)) = newest else { return Ok(()) };
+        self.account_secret::<IgnoredAny>(&AccountKey { owner: Owner::stored(owner), app, provider, label })
+            .await
+            .map(drop)
+    }
+
+    /// Signs out every account that has a secret here, for when their key is lost. Returns how many.
+    pub async fn drop_secrets(&self) -> Result<u64> {
+        let update = sqlx::query("UPDATE accounts SET sealed = NULL, state = $1 WHERE sealed IS NOT NULL")
+            .bind(AccountState::SignedOut.as_str());
+        Ok(update.execute(self.pool().await?).within(self).await?.rows_affected())
     }
 
     pub async fn delete_account(&self, key: &AccountKey) -> Result<()> {

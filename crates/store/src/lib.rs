@@ -86,7 +86,9 @@ pub enum StoreError {
     Damaged { path: PathBuf, cause: String },
     #[error("{path} cannot be used ({cause}); check its permissions and the free disk space, or set TOOLCRIB_HOME")]
     Unusable { path: PathBuf, cause: String },
-    #[error("the PostgreSQL store cannot be used ({0}); check that it is running, and TOOLCRIB_STORE_URL")]
+    #[error(
+        "the PostgreSQL store cannot be used ({0}); check TOOLCRIB_STORE_URL, and that its database exists and is running"
+    )]
     Unreachable(String),
     #[error("{0}")]
     Refused(String),
@@ -142,6 +144,7 @@ impl Store {
             _ if self.is_shared() && matches!(error, sqlx::Error::PoolTimedOut) => {
                 StoreError::Unreachable("no connection could be had".into())
             }
+            Some(error) if self.is_shared() => StoreError::Unreachable(error.message().into()),
             _ if self.is_shared() => StoreError::Unreachable(error.to_string()),
             Some(error) if matches!(error.code().as_deref(), Some(CORRUPT | NOT_A_DATABASE)) => {
                 StoreError::Damaged { path, cause: error.message().into() }

@@ -65,8 +65,8 @@ impl Store {
         });
         opened.ok_or_else(|| {
             StoreError::Refused(
-                "a secret was encrypted with another key; put back TOOLCRIB_SECRET_KEY or secret.key as it was, or \
-                 connect the account again"
+                "a secret was encrypted with another key; put back TOOLCRIB_SECRET_KEY or secret.key as it was. If it is \
+                 lost, `toolcrib store drop-secrets` signs those accounts out"
                     .into(),
             )
         })

@@ -1,5 +1,6 @@
 //! What a caller's tools cost in tokens, as the command line and the console both count it.
 
+use rayon::prelude::*;
 use serde::Serialize;
 use toolcrib_gateway::{Budget, Item, Provider, View};
 use toolcrib_mcp::Object;
@@ -26,7 +27,8 @@ impl Cost {
     }
 
     pub fn of_items(view: &View, items: &[Item], provider: Option<Provider>) -> Self {
-        Self::of(items.iter().map(|item| item.definition(view)), provider)
+        let each = items.par_iter().map(|item| Self::of(std::iter::once(item.definition(view)), provider));
+        each.reduce(Self::default, |a, b| Self { tools: a.tools + b.tools, tokens: a.tokens + b.tokens })
     }
 
     /// If every tool in view were listed.

@@ -1,6 +1,7 @@
 //! One spelling for a parameter that an app's tools spell in several ways: `board_id`, `boardId` and `id_board`.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::words;
@@ -44,15 +45,15 @@ pub(super) fn only_other_spelling<'a>(name: &str, candidates: impl Iterator<Item
 }
 
 /// An app's parameters that are shown under another spelling than their own.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Spellings(HashMap<String, String>);
 
 impl Spellings {
     /// From each tool's parameter names. The commonest spelling wins, and snake case breaks a tie.
     pub fn of(tools: impl Iterator<Item = Vec<String>>) -> Self {
-        let mut counts: HashMap<String, usize> = HashMap::default();
+        let mut counts: HashMap<&String, usize> = HashMap::default();
         let tools: Vec<_> = tools.collect();
-        tools.iter().flatten().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
+        tools.iter().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
         let mut variants: HashMap<String, Vec<&String>> = HashMap::default();
         counts.keys().for_each(|name| variants.entry(key(name)).or_default().push(name));
 
@@ -62,7 +63,7 @@ impl Spellings {
             if tools.iter().all(|tool| tool.iter().filter(|name| names.contains(name)).count() < 2) {
                 let is_snake = |name: &str| name.contains('_') && !name.contains(char::is_uppercase);
                 let best =
-                    names.iter().max_by_key(|name| (counts[**name], is_snake(name), !name.starts_with("id"), **name));
+                    names.iter().max_by_key(|name| (counts[*name], is_snake(name), !name.starts_with("id"), **name));
                 let others = names.iter().filter(|name| Some(*name) != best).zip(best.into_iter().cycle());
                 shown.extend(others.map(|(own, best)| ((*own).clone(), (*best).clone())));
             }

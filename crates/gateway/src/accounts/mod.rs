@@ -6,7 +6,7 @@ mod known;
 mod pages;
 mod sync;
 
-use toolcrib_catalog::text::one_line;
+use toolcrib_catalog::text::{nearest, one_line};
 use toolcrib_sources::oauth::Secret;
 use toolcrib_store::{Account, AccountKey, AccountState, Owner};
 
@@ -36,7 +36,9 @@ pub fn account_label(label: &str) -> Result<&str, Error> {
 
 fn key_secret(key: &str) -> Result<Secret, Error> {
     let is_fit = !key.trim().is_empty() && key.len() <= 16 << 10 && !key.trim().contains(char::is_control);
-    is_fit.then(|| Secret::key(key)).ok_or(Error::Invalid("a key is one line of text, of at most 16 KiB".into()))
+    is_fit
+        .then(|| Secret::key(key))
+        .ok_or(Error::Invalid("the key is empty, has several lines, or is over 16 KiB".into()))
 }
 
 impl Gateway {
@@ -147,9 +149,17 @@ impl Gateway {
     fn place_for_account(&self, caller: &Caller, app: &str, label: Option<&str>) -> Result<(Home, AccountKey), Error> {
         let label = account_label(label.or(caller.account.as_deref()).unwrap_or(AccountKey::DEFAULT_LABEL))?;
         let view = self.view(caller);
-        let home = view.snapshot.homes.get(app).filter(|home| view.may_connect(app) && home.is_for(&caller.owner));
-        let home =
-            home.ok_or_else(|| Error::Invalid(format!("no app named `{}` takes an account", one_line(app, 80))))?;
+        let Some(home) = view.snapshot.homes.get(app) else {
+            let others = view.snapshot.homes.keys().map(String::as_str);
+            let meant = nearest(app, others).filter(|meant| view.may_connect(meant));
+            let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            return Err(Error::Invalid(format!("no app named `{}` takes an account{hint}", one_line(app, 80))));
+        };
+        if !view.may_connect(app) || !home.is_for(&caller.owner) {
+            return Err(Error::Invalid(format!(
+                "`{app}` is outside this user's plan, is denied, or has one account for everyone"
+            )));
+        }
         Ok((home.clone(), home.key(&caller.owner, app, label)))
     }
 }

@@ -190,7 +190,11 @@ impl From<Error> for Page {
     fn from(error: Error) -> Self {
         let status =
             if matches!(error, Error::Invalid(_)) { StatusCode::BAD_REQUEST } else { StatusCode::SERVICE_UNAVAILABLE };
-        Self(status, "Nothing was connected".into(), format!("<p>The reason: {}.", encode_text(&error.for_caller())))
+        let why = error.for_caller();
+        if why != expired().to_string() {
+            tracing::warn!("a sign-in failed, and can be tried again from its link: {why}");
+        }
+        Self(status, "Nothing was connected".into(), format!("<p>The reason: {}.", encode_text(&why)))
     }
 }
 

@@ -25,7 +25,7 @@ impl Upkeep {
             let _only_one = self.accounts.syncing.lock(owner.clone()).await;
             if let Err(error) = self.sync(&*part.platform, owner).await {
                 tracing::warn!(
-                    "the accounts of {owner} at {} stay as they were: {error}",
+                    "{} could not be asked for the accounts of {owner}: {error}",
                     part.platform.settings().name()
                 );
             }

@@ -9,9 +9,10 @@ use toolcrib_search::Request;
 
 use super::arguments;
 use super::refusal::Refusal;
+use crate::accounts::{Connector, Home};
 use crate::surface::menu;
 use crate::surface::meta_tools::MetaTool;
-use crate::{Caller, Connecting, Error, Gateway, Query, Snapshot, View};
+use crate::{Caller, Connecting, Error, Gateway, Purpose, Query, Snapshot, View};
 
 /// An app that a query names is mentioned if it has one of this many best hits. Many apps are named by common words.
 const NAMED_APP_HITS: usize = 8;
@@ -46,23 +47,36 @@ impl Gateway {
         let (name, label) = (view.app_name(app), label.as_deref().map(str::trim).filter(|label| !label.is_empty()));
         let text = match view.snapshot.homes.get(name) {
             Some(home) if home.is_for(&caller.owner) && (home.needs_account || label.is_some()) => {
-                reply(name, self.connect(caller, name, label).await).map_err(Refusal::Explained)?
+                self.offer_link(home, name, self.connect(caller, name, label)).await.map_err(Refusal::Explained)?
             }
             _ if view.is_connectable(app) => view.how_to_connect(caller, app),
             _ => format!("{name} is ready to use."),
         };
         Ok(ToolResult::text(&text))
     }
-}
 
-/// What a model is told of an attempt to connect.
-pub(super) fn reply(app: &str, connecting: Result<Connecting, Error>) -> Result<String, String> {
-    match connecting {
-        Ok(Connecting::Link(link)) => {
-            Ok(format!("Give the user this link to connect {app}, and go on once they have: {link}"))
+    /// What a model is told of an attempt to connect.
+    pub(super) async fn offer_link(
+        &self,
+        home: &Home,
+        app: &str,
+        connecting: impl Future<Output = Result<Connecting, Error>>,
+    ) -> Result<String, String> {
+        let is_served_here =
+            !matches!(home.connector, Connector::Platform { .. }) && self.snapshot().config.http.public_url.is_none();
+        // The link would end with this process.
+        if is_served_here && self.upkeep.options.purpose != Purpose::Serve {
+            return Err(format!("Run `toolcrib connect {app}`."));
         }
-        Ok(Connecting::Connected) => Ok(format!("{app} is ready to use. To add another account, give a new label.")),
-        Err(error) => Err(format!("{app} cannot be connected: {}.", error.for_caller())),
+        match Box::pin(connecting).await {
+            Ok(Connecting::Link(link)) => {
+                Ok(format!("Give the user this link to connect {app}, and go on once they have: {link}"))
+            }
+            Ok(Connecting::Connected) => {
+                Ok(format!("{app} is ready to use. To add another account, give a new label."))
+            }
+            Err(error) => Err(format!("{app} cannot be connected: {}.", error.for_caller())),
+        }
     }
 }
 
@@ -75,11 +89,10 @@ impl View {
     pub(super) fn how_to_connect(&self, caller: &Caller, app: usize) -> String {
         let (name, config) = (self.app_name(app), &self.snapshot.config);
         if self.snapshot.homes.get(name).is_some_and(|home| home.needs_account && !home.is_shared) {
-            return format!(
-                "{} is not connected. Get the user's link with connect_app {}",
-                one_line(name, 200),
-                serde_json::json!({"app": name})
-            );
+            let (shown, arguments) = (one_line(name, 200), serde_json::json!({"app": name}));
+            let by_command =
+                if self.is_operators() { format!(", or run `toolcrib connect {shown}`") } else { String::new() };
+            return format!("{shown} is not connected. Get the user's link with connect_app {arguments}{by_command}");
         }
         let template = match config.apps.get(name).and_then(|settings| settings.connect.as_ref()) {
             Some(Connect::At(link)) => Some(link),
@@ -96,7 +109,7 @@ impl View {
     }
 
     /// What a search should add: that an app it names is unknown, or that the app it needs is not connected.
-    pub(crate) fn notes_on_connecting(&self, caller: &Caller, query: &Query, unknown_apps: &[String]) -> Vec<String> {
+    pub fn notes_on_connecting(&self, caller: &Caller, query: &Query, unknown_apps: &[String]) -> Vec<String> {
         let note = |name: &String| match self.connectable_named(name) {
             Some(app) => self.how_to_connect(caller, app),
             None => format!("No connected app is called \"{}\".", one_line(name, 60)),

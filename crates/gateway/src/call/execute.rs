@@ -87,15 +87,15 @@ impl Gateway {
                 let label = account.map(|account| account.key.label.as_str()).or(caller.account.as_deref());
                 Err(self.needs_sign_in(caller, view, tool, label.unwrap_or(AccountKey::DEFAULT_LABEL)).await)
             }
-            Err(failure) => Err(refusal::failed(tool, &failure, is_read_only)),
+            Err(failure) => Err(refusal::failed(tool, &view.snapshot.source_of(index).name(), &failure, is_read_only)),
         }
     }
 
     async fn needs_sign_in(&self, caller: &Caller, view: &View, tool: Tool<'_>, label: &str) -> Refusal {
         let way = match view.snapshot.homes.get(tool.app()).filter(|home| home.is_for(&caller.owner)) {
             Some(home) => {
-                let connecting = Box::pin(self.new_link(home, &home.key(&caller.owner, tool.app(), label))).await;
-                super::connect_app::reply(tool.app(), connecting).unwrap_or_else(|why| why)
+                let key = home.key(&caller.owner, tool.app(), label);
+                self.offer_link(home, tool.app(), self.new_link(home, &key)).await.unwrap_or_else(|why| why)
             }
             None => "The operator must connect it.".into(),
         };

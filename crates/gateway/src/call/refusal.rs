@@ -24,12 +24,15 @@ pub(super) enum Refusal {
 
 pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal {
     let catalog = &view.snapshot.catalog;
-    if let Some(tool) =
-        catalog.resolve(name).filter(|&tool| view.reach().contains(tool) && view.is_connectable(catalog.app_of(tool)))
-    {
+    let known = catalog.resolve(name).filter(|&tool| view.reach().contains(tool)).map(|tool| catalog.app_of(tool));
+    // The tools of an app that takes accounts may not be known yet.
+    let by_prefix =
+        || catalog.app_number(name.split_once("__").filter(|(app, _)| view.snapshot.homes.contains_key(*app))?.0);
+    if let Some(app) = known.or_else(by_prefix).filter(|&app| view.is_connectable(app)) {
         return Refusal::Explained(format!(
-            "{name} was not run. {}",
-            view.how_to_connect(caller, catalog.app_of(tool))
+            "{} was not run. {}",
+            one_line(name, 200),
+            view.how_to_connect(caller, app)
         ));
     }
     let name = clip(name, 200);
@@ -110,8 +113,8 @@ pub(super) fn not_runnable(tool: Tool<'_>) -> Refusal {
     ))
 }
 
-pub(super) fn failed(tool: Tool<'_>, failure: &Failure, is_read_only: bool) -> Refusal {
-    let (id, server) = (tool.id(), tool.app());
+pub(super) fn failed(tool: Tool<'_>, server: &str, failure: &Failure, is_read_only: bool) -> Refusal {
+    let id = tool.id();
     Refusal::Failed(match failure {
         Failure::Rejected(_) => format!("{id} failed: {failure}"),
         _ if !failure.is_outcome_unknown() => format!("{id} was not run. Server `{server}` is unavailable: {failure}"),

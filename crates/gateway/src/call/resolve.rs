@@ -25,7 +25,7 @@ impl Gateway {
         self.upkeep
             .relist(server)
             .await
-            .map_err(|failure| refusal::failed(tool, &Failure::Unavailable(failure.to_string()), false))?;
+            .map_err(|failure| refusal::failed(tool, tool.app(), &Failure::Unavailable(failure.to_string()), false))?;
         let now = self.view(caller);
         let changed = || {
             Refusal::Explained(format!(

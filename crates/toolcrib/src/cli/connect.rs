@@ -90,8 +90,8 @@ async fn list(gateway: &Gateway, owner: &Owner, as_json: bool) -> anyhow::Result
     } else if accounts.is_empty() {
         tracing::info!("{owner} has no accounts; connect one with `toolcrib connect APP`");
     }
-    for ShownAccount { app, label, state, provider, .. } in accounts {
-        say!("{app:20} {label:16} {state:10} {provider}")?;
+    for ShownAccount { user, app, label, state, provider } in accounts {
+        say!("{user}  {app:20} {label:16} {state:10} {provider}")?;
     }
     Ok(())
 }

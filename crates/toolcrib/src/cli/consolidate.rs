@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::Args;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 use toolcrib_catalog::text::{nearest, one_line};
 use toolcrib_gateway::{Caller, Item, View};
@@ -42,7 +43,10 @@ impl Consolidate {
             let apps = view
                 .apps()
                 .filter(|&app| self.app.is_empty() || self.app.iter().any(|name| name == view.app_name(app)));
-            let mut previews = apps.map(|app| preview(&view, app));
+            let apps: Vec<_> = apps.collect();
+            // Some at a time, so that printing starts at once.
+            let mut previews =
+                apps.chunks(64).flat_map(|apps| apps.par_iter().map(|&app| preview(&view, app)).collect::<Vec<_>>());
             if self.json {
                 say!("{:#}", previews.collect::<Value>())?
             } else {

@@ -7,8 +7,9 @@ use clap::Args;
 use serde::Serialize;
 use toolcrib_catalog::text::nearest;
 use toolcrib_catalog::{App, Effect, ToolIndex, may_be_of_app};
-use toolcrib_config::{Patterns, SkipReason};
+use toolcrib_config::{Oidc, Patterns, SkipReason};
 use toolcrib_gateway::{Gateway, Meaning, Permission, Purpose, Snapshot, Status};
+use toolcrib_sources::oauth;
 
 use super::output::{count, holdings, say};
 use super::sources::{Sources, await_servers, with_gateway};
@@ -58,8 +59,9 @@ impl Doctor {
             findings.extend(check_sources(&snapshot));
             findings.extend(check_patterns(&snapshot));
             findings.extend(check_apps(&snapshot));
+            findings.extend(check_access(&snapshot).await);
             findings.push(check_encoder(gateway).await);
-            findings.push(match gateway.store().check().await {
+            findings.push(match gateway.store().check_key().await {
                 Ok(()) => finding(Level::Ok, "the store opens".into()),
                 Err(error) => finding(Level::Problem, error.to_string()),
             });
@@ -88,11 +90,29 @@ fn check_config(snapshot: &Snapshot) -> Vec<Finding> {
     let by_choice = by_choice
         .map(|skipped| finding(Level::Note, format!("server `{}` is skipped: {}", skipped.name, skipped.reason)));
     let warnings = config.warnings.iter().map(|warning| finding(Level::Problem, warning.clone()));
-    let none = snapshot
-        .sources
-        .is_empty()
+    let none = (snapshot.sources.is_empty() && config.warnings.is_empty())
         .then(|| finding(Level::Problem, "there is no source of tools; add a server to the config".into()));
     files.chain(by_choice).chain(warnings).chain(none).collect()
+}
+
+async fn check_access(snapshot: &Snapshot) -> Vec<Finding> {
+    let names = || snapshot.catalog.apps().iter().map(|app| app.name.as_str());
+    let patterns = snapshot.config.plans.values().flat_map(|plan| &plan.apps).flat_map(Patterns::each);
+    let unmatched = patterns.filter(|(_, pattern)| !names().any(|name| pattern.matches(name)));
+    let mut findings: Vec<_> = unmatched
+        .map(|(text, _)| finding(Level::Problem, format!("`{text}` in a plan's `apps` matches no app")))
+        .collect();
+    if let Some(Oidc { issuer, .. }) = &snapshot.config.http.oidc {
+        let metadata = async { oauth::issuer_metadata(&issuer.parse().map_err(|_| "it is no URL")?).await };
+        findings.push(match metadata.await {
+            Ok(metadata) if metadata["issuer"] == *issuer => finding(Level::Ok, format!("the issuer {issuer} answers")),
+            Ok(metadata) => {
+                finding(Level::Problem, format!("`http.oidc.issuer` must be exactly {}", metadata["issuer"]))
+            }
+            Err(why) => finding(Level::Problem, format!("`http.oidc.issuer` cannot be used: {why}")),
+        });
+    }
+    findings
 }
 
 fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
@@ -110,6 +130,9 @@ fn check_sources(snapshot: &Snapshot) -> Vec<Finding> {
         let revision = source.listing().map(|listing| format!(" (MCP {})", listing.revision));
         findings.push(match &source.status {
             Status::Failed(why) => finding(Level::Problem, format!("`{name}` is unavailable: {why}")),
+            _ if source.has_placeholders() && allowed.is_empty() => {
+                finding(Level::Problem, format!("`{name}` offers no app; check its `apps`"))
+            }
             _ => finding(
                 Level::Ok,
                 format!(

@@ -88,6 +88,9 @@ impl Lint {
             let (mut all, mut checked) = (Vec::new(), 0);
             for app in catalog.apps().iter().filter(|app| self.app.is_empty() || self.app.contains(&app.name)) {
                 let tools: Vec<_> = app.tools.iter().copied().filter(|&tool| snapshot.is_callable(tool)).collect();
+                if tools.is_empty() && !self.app.is_empty() {
+                    tracing::warn!("`{}` has no tools to check: it is denied, or no one has connected it", app.name);
+                }
                 checked += tools.len();
                 all.extend(tools.iter().flat_map(|&tool| findings(catalog.tool(tool))));
                 let alike = |(a, b)| Finding {

@@ -95,7 +95,7 @@ enum Command {
     Keys(keys::Keys),
     /// Show who called what over HTTP
     Audit(store::Audit),
-    /// Move the store to PostgreSQL
+    /// Move the store to PostgreSQL, or recover from a lost key
     #[command(subcommand)]
     Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would

@@ -62,7 +62,9 @@ impl Search {
     }
 
     fn answer_once(&self, gateway: &Gateway) -> anyhow::Result<ExitCode> {
-        let found = gateway.search(&Caller::operator(), &self.query(vec![self.words.join(" ")], Vec::new()));
+        let (caller, query) = (Caller::operator(), self.query(vec![self.words.join(" ")], Vec::new()));
+        let found = gateway.search(&caller, &query);
+        found.view.notes_on_connecting(&caller, &query, &[]).iter().for_each(|note| tracing::info!("{note}"));
         found
             .ranking
             .unknown_apps

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use tokio::net::TcpListener;
 use toolcrib_config::Mode;
 use toolcrib_gateway::{Caller, Gateway, Meaning, Options, Purpose};
-use toolcrib_store::{Owner, Store};
+use toolcrib_store::{Owner, Store, StoreError};
 
 use super::output::warn_keyword_only;
 use super::sources::{Sources, told_to_stop, with_gateway};
@@ -82,19 +82,26 @@ async fn over_http(options: Options, address: &str) -> anyhow::Result<ExitCode> 
     let address = listener.local_addr()?;
     let access = Access::new(options.load_config()?, address)?;
 
+    let store = Store::new(options.store.clone());
+    // With the wrong key, it would ask every user to sign in again. A store that is down is waited for instead.
+    if store.exists()
+        && let Err(refusal @ StoreError::Refused(_)) = store.check_key().await
+    {
+        return Err(refusal.into());
+    }
+
     let who = match access.keyless_owner() {
         Some(owner) if owner == Owner::operator() => "to this machine, with no key needed",
         Some(_) => "to anyone who can reach it",
         None if access.takes_tokens() => "to callers with an access token or an API key",
-        None if Store::new(options.store.clone()).keys().await?.iter().any(|key| key.revoked_at.is_none()) => {
-            "to callers with an API key"
-        }
+        None if store.keys().await?.iter().any(|key| key.revoked_at.is_none()) => "to callers with an API key",
         None => bail!(
             "callers of {address} need an API key, and there is none. Make one with `toolcrib keys create USER`, or \
              let anyone in with `anonymous = true` under [http] in toolcrib.toml"
         ),
     };
     let serves_many = access.keyless_owner() != Some(Owner::operator());
+    drop(store);
     let stop = told_to_stop();
     let gateway = Gateway::open(Options { serves_many, loads_registered: true, ..options }).await?;
     tracing::info!("serving http://{address}/mcp {who}");

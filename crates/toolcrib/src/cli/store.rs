@@ -15,10 +15,16 @@ use crate::records::{ShownCall, time};
 pub(super) enum StoreCommand {
     /// Copy the SQLite store into the empty PostgreSQL database at TOOLCRIB_STORE_URL. Stop toolcrib first
     Move,
+    /// Sign out every account whose secret is in the store, because their key is lost
+    DropSecrets,
 }
 
 impl StoreCommand {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
+        if let Self::DropSecrets = self {
+            say!("Signed out {}.", count(store().drop_secrets().await? as usize, "account"))?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let target = store_location();
         let source = Store::new(Location { url: None, ..target.clone() });
         ensure!(

@@ -70,6 +70,7 @@ async fn revoke_key(State(server): Shared, _: Admin, Path(id): Path<String>) -> 
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 struct Trail {
     user: Option<String>,
     /// The `at_ms` of the last call of the page before.

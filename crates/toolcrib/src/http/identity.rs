@@ -32,7 +32,7 @@ impl Server {
                     user_named(&claims.user).map_err(|error| self.unauthorised(&error.to_string()))?,
                     claims.plan,
                 ))),
-                Err(Rejection::Invalid(why)) => Err(self.unauthorised(why)),
+                Err(Rejection::Invalid(why)) => Err(self.unauthorised(&why)),
                 Err(Rejection::LacksScope) => Err(Problem::new(StatusCode::FORBIDDEN, "This token lacks a scope")
                     .with_header(
                         "www-authenticate",
@@ -69,6 +69,12 @@ impl Server {
         let identity = self.identify(headers).await?.or_else(|| Some((self.access.keyless_owner()?, None)));
         let (owner, plan) =
             identity.ok_or_else(|| self.unauthorised("Send an API key, as `Authorization: Bearer KEY`"))?;
+        if let Some(unknown) = plan.as_ref().filter(|plan| !self.gateway.snapshot().config.plans.contains_key(*plan)) {
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                format!("This token names the plan `{unknown:.80}`, which does not exist here"),
+            ));
+        }
         let text = |name| {
             let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
             text.map_err(|_| Error::Invalid(format!("the header {name} is not UTF-8")))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use parking_lot::Mutex;
@@ -36,7 +37,7 @@ pub(super) struct Claims {
 }
 
 pub(super) enum Rejection {
-    Invalid(&'static str),
+    Invalid(String),
     LacksScope,
     IssuerIsDown,
 }
@@ -66,22 +67,32 @@ impl Issuer {
     pub async fn verify(&self, token: &str) -> Result<Claims, Rejection> {
         let Oidc { issuer, audience, user_claim, plan_claim, scopes } = &self.settings;
         let header = jsonwebtoken::decode_header(token)
-            .map_err(|_| Rejection::Invalid("This is neither an API key nor a JWT"))?;
+            .map_err(|_| Rejection::Invalid("This is neither an API key nor a JWT".into()))?;
         // With a symmetric algorithm, the published key would be the secret.
         if matches!(header.alg, Algorithm::HS256 | Algorithm::HS384 | Algorithm::HS512) {
-            return Err(Rejection::Invalid("This token is not signed by the issuer"));
+            return Err(Rejection::Invalid("This token is not signed by the issuer".into()));
         }
         let mut validation = Validation::new(header.alg);
         (validation.leeway, validation.validate_nbf) = (LEEWAY_SECONDS, true);
         validation.set_issuer(&[issuer]);
-        validation.set_audience(&[audience.as_deref().unwrap_or(self.resource.as_str())]);
+        let audience = audience.as_deref().unwrap_or(self.resource.as_str());
+        validation.set_audience(&[audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud"]);
         let keys = self.keys(header.kid.as_ref()).await.ok_or(Rejection::IssuerIsDown)?;
-        let mut candidates = keys.by_id.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
-        let claims = candidates.find_map(|(_, key)| jsonwebtoken::decode::<Value>(token, key, &validation).ok());
-        let claims = claims
-            .ok_or(Rejection::Invalid("This token has expired, is for another audience, or is not the issuer's"))?
-            .claims;
+        let candidates = keys.by_id.iter().filter(|(id, _)| header.kid.is_none() || *id == header.kid);
+        let mut outcomes = candidates
+            .map(|(_, key)| jsonwebtoken::decode::<Value>(token, key, &validation).map_err(|error| error.into_kind()));
+        let claims = match outcomes
+            .find(|outcome| !matches!(outcome, Err(ErrorKind::InvalidSignature | ErrorKind::InvalidAlgorithm)))
+        {
+            Some(Ok(token)) => Ok(token.claims),
+            Some(Err(ErrorKind::ExpiredSignature)) => Err("has expired".into()),
+            Some(Err(ErrorKind::InvalidAudience)) => Err(format!("is not for the audience {audience}")),
+            Some(Err(ErrorKind::InvalidIssuer)) => Err(format!("does not name the issuer {issuer}")),
+            Some(Err(_)) => Err("is not valid yet, or lacks `exp`, `iss` or `aud`".into()),
+            None => Err("is not signed by the issuer".into()),
+        };
+        let claims = claims.map_err(|why: String| Rejection::Invalid(format!("This token {why}")))?;
 
         let granted = [&claims["scope"], &claims["scp"]]
             .into_iter()
@@ -91,8 +102,8 @@ impl Issuer {
             return Err(Rejection::LacksScope);
         }
         let text = |claim: &str| claims[claim].as_str().map(String::from);
-        let user =
-            text(user_claim.as_deref().unwrap_or("sub")).ok_or(Rejection::Invalid("This token names no user"))?;
+        let user = text(user_claim.as_deref().unwrap_or("sub"))
+            .ok_or(Rejection::Invalid("This token names no user".into()))?;
         Ok(Claims { user, plan: plan_claim.as_deref().and_then(text) })
     }
 

@@ -182,3 +182,15 @@ fn each_user_has_their_own_account_and_the_operators_serves_only_a_shared_server
         .configure(&format!("[servers.notes]\nurl = '{}/mcp'\nshared = true\n[http]\nrequire_key = true", peer.url));
     assert_eq!(workspace.serve_http(&[]).call_as(&bo, "notes__whoami", json!({})), "operator");
 }
+
+#[test]
+fn a_server_does_not_start_with_another_key_than_that_of_its_accounts() {
+    let (workspace, _peer) = with_api("per_user = true");
+    assert!(finish(&mut workspace.toolcrib(&["connect", "crm", "--secret"]), "a key").is_success);
+    assert_contains(&workspace.run(&["call", "crm__me", "--account", "wrok"]).stderr, &["Run `toolcrib connect crm`"]);
+    std::fs::remove_file(workspace.path("home/secret.key")).unwrap();
+    assert_contains(&workspace.run(&["serve", "--http", "0"]).stderr, &["another key", "drop-secrets"]);
+    assert!(!workspace.run(&["doctor"]).is_success);
+    assert_contains(&workspace.run(&["store", "drop-secrets"]).stdout, &["1 account"]);
+    assert!(workspace.run(&["doctor"]).is_success);
+}

@@ -76,6 +76,9 @@ fn a_question_about_an_app_leads_to_its_link_and_connecting_brings_two_tools() {
     assert_contains(&mcp.find("can you work with my Linear board?"), &["linear is not connected", "connect_app"]);
     assert!(platform.requests_to("/tools").iter().all(|request| request["query"]["toolkit_slug"] == "github"));
 
+    assert_contains(&mcp.dispatch("linear__list_issues", json!({})), &["linear is not connected"]);
+    assert_contains(&platform.workspace.run(&["search", "my Linear board"]).stderr, &["toolcrib connect linear"]);
+
     connect(&mut mcp, json!({"app": "Linear"}));
     let names: Vec<_> = mcp.tool_names().into_iter().filter(|name| name.contains("linear")).collect();
     assert_eq!(names, ["integration_linear_find_tools", "integration_linear_call_tool"]);

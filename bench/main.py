@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ablation
 import accuracy
 import ask
 import enrich
@@ -17,6 +18,7 @@ import learning
 import openapi
 import relay
 import search
+import sizes
 import tokens
 import users
 import wide
@@ -39,7 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
     jobs = {}
-    for job in (search, relay, tokens, accuracy, learning, ask, first_turn, export, openapi, enrich, users, wide):
+    of_accuracy = (accuracy, ablation, sizes, learning)
+    for job in (search, relay, tokens, *of_accuracy, ask, first_turn, export, openapi, enrich, users, wide):
         name = job.__name__.replace("_", "-")
         jobs[job] = command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         command.set_defaults(run=job.run, home=None)
@@ -51,11 +54,11 @@ def parse_arguments() -> argparse.Namespace:
     def number(command: argparse.ArgumentParser, name: str, default: int, about: str) -> None:
         command.add_argument(name, type=count, metavar="N", default=default, help=f"{about} (default: {default})")
 
-    for job in (search, tokens, first_turn, export, users, wide):
+    for job in (search, tokens, ablation, sizes, first_turn, export, users, wide):
         file(jobs[job], "--catalog", "tools as JSON Lines, plain or gzipped")
-    for job in (search, tokens, users, wide):
+    for job in (search, tokens, ablation, sizes, users, wide):
         file(jobs[job], "--queries", "queries as JSON Lines")
-    for job in (users, search, tokens, accuracy, learning, ask):
+    for job in (users, search, tokens, *of_accuracy, ask):
         jobs[job].add_argument("--home", type=Path, metavar="DIR", help="a TOOLCRIB_HOME that keeps the vectors")
     file(jobs[enrich], "--catalog", "time searches of these tools, in place of scoring", required=False)
     jobs[enrich].add_argument("--set", type=existing, help="a labelled set's folder, in place of the training pairs")
@@ -71,6 +74,7 @@ def parse_arguments() -> argparse.Namespace:
     number(jobs[relay], "--seconds", 6, "length of each HTTP load")
     file(jobs[tokens], "--vocabulary", "o200k_base.tiktoken (default: the tiktoken-rs crate's)", required=False)
     jobs[accuracy].add_argument("data", type=existing, metavar="DATA_FOLDER", help="holds a folder for each set")
+    jobs[sizes].add_argument("--plot", type=Path, metavar="FILE", help="also draw the figures, as SVG")
     jobs[ask].add_argument("set", type=existing, metavar="SET", help="a labelled set's folder, with phrased.jsonl")
     jobs[learning].add_argument("sets", type=existing, nargs="+", metavar="SET", help="a labelled set's folder")
     jobs[learning].add_argument("--tuning", action="store_true", help="score the part kept for choosing weights")

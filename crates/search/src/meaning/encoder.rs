@@ -14,6 +14,8 @@ pub struct EncoderFiles {
     pub onnx: Vec<u8>,
     pub tokenizer_json: Vec<u8>,
     pub pooling: Pooling,
+    /// Whether `onnx` is the default model after [`adapt_to_tools`](super::adapt_to_tools).
+    pub is_adapted: bool,
     /// Put before each request and each tool, for models trained with such markers.
     pub query_prefix: String,
     pub tool_prefix: String,
@@ -61,18 +63,26 @@ pub struct Encoder {
     backend: Backend,
     pub(super) query_prefix: String,
     pub(super) tool_prefix: String,
+    pub(crate) is_adapted: bool,
     dimensions: usize,
     fingerprint: u64,
 }
 
 impl Encoder {
     pub fn load(files: EncoderFiles) -> Result<Self, EncoderError> {
-        let EncoderFiles { onnx, tokenizer_json, pooling, query_prefix, tool_prefix } = files;
+        let EncoderFiles { onnx, tokenizer_json, pooling, is_adapted, query_prefix, tool_prefix } = files;
         let fingerprint =
             hash([&onnx, &tokenizer_json, tool_prefix.as_bytes(), &[pooling as u8], query_prefix.as_bytes()]);
         let model = Onnx::load(onnx, &tokenizer_json, pooling)?;
         let dimensions = model.embed(PROBE)?.len();
-        Ok(Self { backend: Backend::Onnx(model.into()), query_prefix, tool_prefix, dimensions, fingerprint })
+        Ok(Self {
+            backend: Backend::Onnx(model.into()),
+            query_prefix,
+            tool_prefix,
+            is_adapted,
+            dimensions,
+            fingerprint,
+        })
     }
 
     /// `name` tells the service and its model from any other.
@@ -87,7 +97,14 @@ impl Encoder {
             return Err(EncoderError::Unsuitable("its vectors are empty".into()));
         }
         let fingerprint = hash([format!("{name}\0{dimensions}\0{query_prefix}\0{tool_prefix}").as_bytes()]);
-        Ok(Self { backend: Backend::Service(service), query_prefix, tool_prefix, dimensions, fingerprint })
+        Ok(Self {
+            backend: Backend::Service(service),
+            query_prefix,
+            tool_prefix,
+            is_adapted: false,
+            dimensions,
+            fingerprint,
+        })
     }
 
     pub fn dimensions(&self) -> usize {

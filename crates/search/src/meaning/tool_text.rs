@@ -8,15 +8,18 @@ use crate::{INDEX_FORMAT, words};
 
 /// The bare name's share of a tool's vector. A long description would otherwise drown it.
 const NAME_WEIGHT: f32 = 0.35;
+/// A description is cut to this where parameters follow, so that they are within what the encoder reads.
+const DESCRIPTION_BYTES: usize = 280;
+const PARAMETERS: usize = 8;
 
-/// The hash of all that a tool's vector is made from. A change to its schema or its source needs no new vector.
+/// The hash of all that a tool's vector is made from. A change to its source, or to a type in its schema, needs no new vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct VectorKey(pub(super) u64);
 
 impl VectorKey {
     pub fn of(tool: Tool<'_>) -> Self {
-        let (app, name) = (tool.app(), tool.name());
-        Self(xxh3_64(format!("{INDEX_FORMAT}\0{app}\0{name}\0{}", tool.description()).as_bytes()))
+        let (app, name, parameters) = (tool.app(), tool.name(), tool.parameter_names().join("\0"));
+        Self(xxh3_64(format!("{INDEX_FORMAT}\0{app}\0{name}\0{}\0{parameters}", tool.description()).as_bytes()))
     }
 }
 
@@ -26,5 +29,10 @@ pub(super) fn weighted_texts(tool: Tool<'_>) -> Vec<(String, f32)> {
     let bare_name = name.strip_prefix(&format!("{app} ")).unwrap_or(&name);
     let heading = if app == name { app.clone() } else { format!("{app} {bare_name}") };
 
-    vec![(format!("{heading}: {}", tool.description()), 1.0), (bare_name.to_owned(), NAME_WEIGHT)]
+    let mut about = tool.description();
+    let parameters: Vec<_> = tool.parameter_names().iter().take(PARAMETERS).map(|name| words::spaced(name)).collect();
+    if !parameters.is_empty() {
+        about = format!("{} ({})", &about[..about.floor_char_boundary(DESCRIPTION_BYTES)], parameters.join(", "));
+    }
+    vec![(format!("{heading}: {about}"), 1.0), (bare_name.to_owned(), NAME_WEIGHT)]
 }

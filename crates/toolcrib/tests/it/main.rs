@@ -6,6 +6,7 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod accounts;
+mod accuracy;
 mod ask;
 mod bad_input;
 mod changes;

@@ -57,7 +57,7 @@ fn fields(tool: Tool<'_>, analyzer: &mut Analyzer) -> [Vec<Term>; FIELDS] {
     let mut add = |text: &str| analyzer.each_term(&clip(text, PARAMETER_NOTE_BYTES), |term| parameters.push(term));
     for (name, schema) in tool.mended_schema().0["properties"].as_object().into_iter().flatten() {
         add(name);
-        add(schema["description"].as_str().unwrap_or_default());
+        without_examples(schema["description"].as_str().unwrap_or_default()).for_each(&mut add);
         schema["enum"]
             .as_array()
             .into_iter()
@@ -67,6 +67,12 @@ fn fields(tool: Tool<'_>, analyzer: &mut Analyzer) -> [Vec<Term>; FIELDS] {
             .for_each(&mut add);
     }
     [app, analyzer.terms(tool.name()), analyzer.terms(&clip(&tool.description(), DESCRIPTION_BYTES)), parameters]
+}
+
+/// A parameter's note, less its "(e.g. …)". A value that happens to be the example says nothing of what the tool does.
+fn without_examples(note: &str) -> impl Iterator<Item = &str> {
+    let mut parts = note[..note.floor_char_boundary(PARAMETER_NOTE_BYTES)].split("(e.g");
+    parts.next().into_iter().chain(parts.filter_map(|rest| Some(rest.split_once(')')?.1)))
 }
 
 fn average_lengths(set: &ToolSet) -> [f32; FIELDS] {

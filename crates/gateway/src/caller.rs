@@ -101,7 +101,7 @@ impl Gateway {
                 Some(Arc::new(User { plan: self.snapshot().config.http.anonymous_plan.clone(), connections: None }))
             }
             None => {
-                let user = Arc::new(self.store().user(&owner).await?);
+                let user = Arc::new(Box::pin(self.store().user(&owner)).await?);
                 known.insert(owner.clone(), user.clone());
                 Some(user)
             }
@@ -123,7 +123,8 @@ impl Gateway {
         let plan = self.access(caller, false).plan(&config).and_then(|plan| config.plans.get(plan));
         let limits = plan.map(|plan| Limits { per_minute: plan.calls_per_minute, per_day: plan.calls_per_day });
         let Some(limits) = limits.filter(|limits| calls > 0 && *limits != Limits::default()) else { return Ok(()) };
-        let exhausted = self.store().spend(&caller.owner, calls.try_into().unwrap_or(u32::MAX), limits).await?;
+        let exhausted =
+            Box::pin(self.store().spend(&caller.owner, calls.try_into().unwrap_or(u32::MAX), limits)).await?;
         exhausted.map_or(Ok(()), |exhausted| Err(exhausted.into()))
     }
 

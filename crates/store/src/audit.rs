@@ -10,8 +10,8 @@ use crate::{Bounded, DAY, Owner, Result, Store, after, now};
 
 /// The days over which use is counted.
 const DAYS: i64 = 30;
-/// Well within both databases' limits on parameters.
-const ROWS_PER_INSERT: usize = 500;
+/// SQLite looks each parameter up by name, in time that grows with their number.
+const ROWS_PER_INSERT: usize = 25;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
@@ -83,10 +83,9 @@ impl Store {
                 let rows = (0..calls.len()).map(row).collect::<Vec<_>>().join(", ");
                 let insert =
                     AssertSqlSafe(format!("INSERT INTO audit (expires_at, owner, at_ms, record) VALUES {rows}"));
-                let insert =
-                    calls.iter().fold(sqlx::query(insert).persistent(false).bind(expires_at), |insert, call| {
-                        insert.bind(call.owner.as_str()).bind(call.at_ms).bind(toolcrib_mcp::to_json(call).get())
-                    });
+                let insert = calls.iter().fold(sqlx::query(insert).bind(expires_at), |insert, call| {
+                    insert.bind(call.owner.as_str()).bind(call.at_ms).bind(toolcrib_mcp::to_json(call).get())
+                });
                 insert.execute(&mut *transaction).await?;
             }
             for ((day, owner), (calls, failures)) in counts {

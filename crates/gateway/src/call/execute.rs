@@ -1,4 +1,6 @@
 //! The step of the call path that differs by source: running a call that has been let through.
+//!
+//! What a relayed call does not need is boxed, since a future is as large as its largest branch and is copied whole.
 
 use toolcrib_catalog::{Effect, Tool, ToolIndex, long_id};
 use toolcrib_mcp::{Object, RpcError, ToolResult, code};
@@ -20,10 +22,13 @@ impl Gateway {
         view: &View,
         tool: Tool<'_>,
     ) -> Result<Option<Account>, Refusal> {
-        match self.account_for(caller, &view.snapshot, tool.app()).await {
+        if !view.snapshot.homes.contains_key(tool.app()) {
+            return Ok(None);
+        }
+        match Box::pin(self.account_for(caller, &view.snapshot, tool.app())).await {
             Ok(account) => Ok(account),
             Err(NoAccount::Undecided(why)) => Err(Refusal::Explained(format!("{} was not run: {why}.", tool.id()))),
-            Err(NoAccount::Unconnected(label)) => Err(self.needs_sign_in(caller, view, tool, &label).await),
+            Err(NoAccount::Unconnected(label)) => Err(Box::pin(self.needs_sign_in(caller, view, tool, &label)).await),
         }
     }
 
@@ -56,7 +61,7 @@ impl Gateway {
             }
             Kind::Api(source) => {
                 let api = source.api.as_ref().ok_or_else(|| refusal::not_runnable(tool))?;
-                match api.call(tool.name(), &arguments.json, credential.as_ref()).await {
+                match Box::pin(api.call(tool.name(), &arguments.json, credential.as_ref())).await {
                     // The fault is the call's, and must not count against the tool's health.
                     Err(Failure::Rejected(error)) => {
                         Ok(ToolResult::error(&format!("{} was not run: {}.", tool.id(), error.message)))
@@ -85,7 +90,7 @@ impl Gateway {
             Err(Failure::Rejected(error)) if is_for_client(&error) => Err(Refusal::Protocol(error)),
             Err(Failure::SignIn) => {
                 let label = account.map(|account| account.key.label.as_str()).or(caller.account.as_deref());
-                Err(self.needs_sign_in(caller, view, tool, label.unwrap_or(AccountKey::DEFAULT_LABEL)).await)
+                Err(Box::pin(self.needs_sign_in(caller, view, tool, label.unwrap_or(AccountKey::DEFAULT_LABEL))).await)
             }
             Err(failure) => Err(refusal::failed(tool, &view.snapshot.source_of(index).name(), &failure, is_read_only)),
         }

@@ -26,7 +26,7 @@ impl Gateway {
         }
         let structured = result.0.raw("structuredContent").map(|json| json.get().to_owned());
         let stored = StoredResult { text, structured };
-        let handle = match self.store().put_result(&caller.owner, &stored, config.results.keep.0).await {
+        let handle = match Box::pin(self.store().put_result(&caller.owner, &stored, config.results.keep.0)).await {
             Ok(handle) => handle,
             Err(error) => {
                 tracing::warn!("{error}. Until then, long results are sent whole");

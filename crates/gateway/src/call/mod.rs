@@ -146,12 +146,16 @@ impl Gateway {
             let (meta_tool, app) = meta_tool.unzip();
             match meta_tool {
                 Some(MetaTool::FindTools) => {
-                    Ok(Outcome::Done(self.find_tools(caller, &arguments.value, app.flatten()).await?))
+                    Ok(Outcome::Done(Box::pin(self.find_tools(caller, &arguments.value, app.flatten())).await?))
                 }
-                Some(MetaTool::Ask) => self.ask_tool(caller, arguments.value, harness).await,
-                Some(MetaTool::LoadSkill) => self.load_skill(caller, &arguments.value, harness).await,
-                Some(MetaTool::ReadResult) => Ok(Outcome::Page(self.read_result(caller, &arguments.value).await?)),
-                Some(MetaTool::ConnectApp) => Ok(Outcome::Done(self.connect_app(caller, &arguments.value).await?)),
+                Some(MetaTool::Ask) => Box::pin(self.ask_tool(caller, arguments.value, harness)).await,
+                Some(MetaTool::LoadSkill) => Box::pin(self.load_skill(caller, &arguments.value, harness)).await,
+                Some(MetaTool::ReadResult) => {
+                    Ok(Outcome::Page(Box::pin(self.read_result(caller, &arguments.value)).await?))
+                }
+                Some(MetaTool::ConnectApp) => {
+                    Ok(Outcome::Done(Box::pin(self.connect_app(caller, &arguments.value)).await?))
+                }
                 _ => self.run(caller, &name, Call { arguments, params, route, harness }).await,
             }
         };
@@ -220,7 +224,7 @@ impl Gateway {
         arguments.rename(|name, _| validator.source_spelling(name));
 
         if view.snapshot.skill(index).is_some() {
-            return self.load_skill(caller, &json!({"name": tool.name()}), harness).await;
+            return Box::pin(self.load_skill(caller, &json!({"name": tool.name()}), harness)).await;
         }
         let hand_back = |kind, arguments: Arguments| {
             Ok(Outcome::HandedBack { kind, view: view.clone(), tool: index, arguments: arguments.json })

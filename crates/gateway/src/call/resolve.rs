@@ -22,8 +22,7 @@ impl Gateway {
             return Ok((view, index));
         };
         let tool = view.tool(index);
-        self.upkeep
-            .relist(server)
+        Box::pin(self.upkeep.relist(server))
             .await
             .map_err(|failure| refusal::failed(tool, tool.app(), &Failure::Unavailable(failure.to_string()), false))?;
         let now = self.view(caller);

@@ -27,7 +27,7 @@ impl Server {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .map_or("", |(_, key)| key.trim());
         if let Some(issuer) = self.access.issuer.as_ref().filter(|_| !secret.starts_with(KEY_PREFIX)) {
-            return match issuer.verify(secret).await {
+            return match Box::pin(issuer.verify(secret)).await {
                 Ok(claims) => Ok(Some((
                     user_named(&claims.user).map_err(|error| self.unauthorised(&error.to_string()))?,
                     claims.plan,
@@ -45,7 +45,8 @@ impl Server {
         }
         let mut owner = self.access.owner_of_known_key(secret);
         if owner.is_none() {
-            owner = self.gateway.store().authenticate(secret).await.map_err(Error::from)?.map(|key| key.owner);
+            owner =
+                Box::pin(self.gateway.store().authenticate(secret)).await.map_err(Error::from)?.map(|key| key.owner);
             owner.iter().for_each(|owner| self.access.known_keys.insert(secret.into(), owner.clone()));
         }
         Ok(Some((owner.ok_or_else(|| self.unauthorised("This API key is unknown or revoked"))?, None)))

@@ -32,11 +32,14 @@ use super::{Server, Shared};
 /// Anyone may be allowed to ask for the totals, so the store is asked this often at most.
 const STATS_KEPT: Duration = Duration::from_secs(2);
 
+type Label = std::borrow::Cow<'static, str>;
+type Route = [(&'static str, Label); 1];
+
 pub(super) struct Monitoring {
     registry: Registry,
     /// By route and status. A route is its pattern, and never a path that a caller chose.
-    requests: Family<[(&'static str, String); 2], Counter>,
-    request_seconds: Family<[(&'static str, String); 1], Histogram>,
+    requests: Family<(Route, [(&'static str, u16); 1]), Counter>,
+    request_seconds: Family<Route, Histogram>,
     tools: Gauge,
     failed_sources: Gauge,
     traces: Option<SdkTracerProvider>,
@@ -102,7 +105,10 @@ impl Extractor for Headers<'_> {
 
 pub(super) async fn measure(State(server): Shared, request: Request, next: Next) -> Response {
     let (monitoring, started) = (&server.monitoring, Instant::now());
-    let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str).to_owned();
+    let route = match request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str) {
+        "/mcp" => Label::Borrowed("/mcp"),
+        route => route.to_owned().into(),
+    };
     let response = match &monitoring.traces {
         None => next.run(request).await,
         Some(traces) => {
@@ -117,7 +123,7 @@ pub(super) async fn measure(State(server): Shared, request: Request, next: Next)
             response
         }
     };
-    monitoring.requests.get_or_create(&[("route", route.clone()), ("status", response.status().as_str().into())]).inc();
+    monitoring.requests.get_or_create(&([("route", route.clone())], [("status", response.status().as_u16())])).inc();
     monitoring.request_seconds.get_or_create(&[("route", route)]).observe(started.elapsed().as_secs_f64());
     response
 }

@@ -37,7 +37,7 @@ pub(super) async fn answer(
     }
     let list = |field: &str, items: Json| Ok(Object::from_iter([(field.to_owned(), items)]));
     let mut result = match method {
-        "tools/list" => list("tools", gateway.list_tools(caller).await),
+        "tools/list" => list("tools", Box::pin(gateway.list_tools(caller)).await),
         "prompts/list" => list("prompts", gateway.list_offers(caller, OfferKind::Prompt).await),
         "resources/list" => list("resources", gateway.list_offers(caller, OfferKind::Resource).await),
         "resources/templates/list" => list("resourceTemplates", gateway.list_offers(caller, OfferKind::Template).await),
@@ -48,11 +48,13 @@ pub(super) async fn answer(
             result.adapt_to(revision);
             Ok(result.0)
         }
-        "prompts/get" => gateway.get_prompt(caller, params).await.map(|prompt| adapt_prompt(prompt, revision)),
-        "resources/read" => {
-            gateway.read_resource(caller, params).await.map_err(|error| adapt_not_found(error, revision))
+        "prompts/get" => {
+            Box::pin(gateway.get_prompt(caller, params)).await.map(|prompt| adapt_prompt(prompt, revision))
         }
-        "completion/complete" => gateway.complete(caller, params).await,
+        "resources/read" => {
+            Box::pin(gateway.read_resource(caller, params)).await.map_err(|error| adapt_not_found(error, revision))
+        }
+        "completion/complete" => Box::pin(gateway.complete(caller, params)).await,
         _ => Err(RpcError::method_not_found(method)),
     }?;
 
@@ -116,7 +118,7 @@ impl Subscriptions {
             return Err(RpcError::invalid_params(format!("At most {} resources can be subscribed to", Self::MAX)));
         }
         if !self.has(uri) {
-            self.gateway.subscribe(caller, uri, true).await?;
+            Box::pin(self.gateway.subscribe(caller, uri, true)).await?;
             self.held.push((caller.clone(), uri.to_owned()));
         }
         Ok(())

@@ -31,8 +31,8 @@ impl Transport {
     ) -> Result<(), Failure> {
         match self {
             Self::Stdio(pipes) => pipes.enqueue(message, Some(ticket.clone())),
-            Self::Http(http) => http.post(message, Some(ticket), headers).await,
-            Self::Sse(sse) => sse.post(message, Some(ticket)).await,
+            Self::Http(http) => Box::pin(http.post(message, Some(ticket), headers)).await,
+            Self::Sse(sse) => Box::pin(sse.post(message, Some(ticket))).await,
         }
     }
 
@@ -40,8 +40,8 @@ impl Transport {
     pub async fn tell(&self, message: &Message) -> Result<(), Failure> {
         match self {
             Self::Stdio(pipes) => pipes.enqueue(message, None),
-            Self::Http(http) => http.post(message, None, &[]).await,
-            Self::Sse(sse) => sse.post(message, None).await,
+            Self::Http(http) => Box::pin(http.post(message, None, &[])).await,
+            Self::Sse(sse) => Box::pin(sse.post(message, None)).await,
         }
     }
 }

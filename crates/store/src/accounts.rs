@@ -28,15 +28,22 @@ pub struct Account {
 pub enum AccountState {
     /// A platform's link has been given out.
     Pending,
+    /// The same, for an account that was signed out.
+    PendingAgain,
     Active,
     /// The app no longer accepts it.
     SignedOut,
 }
 
 impl AccountState {
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Pending | Self::PendingAgain)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
+            Self::PendingAgain => "pending again",
             Self::Active => "active",
             Self::SignedOut => "signed out",
         }
@@ -69,7 +76,7 @@ impl Store {
         let select = sqlx::query_as(select).bind(owner.map(Owner::as_str));
         let account = |(owner, app, provider, label, state, reference, updated_at): Row| Account {
             key: AccountKey { owner: Owner::stored(owner), app, provider, label },
-            state: [AccountState::Pending, AccountState::Active]
+            state: [AccountState::Pending, AccountState::PendingAgain, AccountState::Active]
                 .into_iter()
                 .find(|known| known.as_str() == state)
                 .unwrap_or(AccountState::SignedOut),

@@ -35,8 +35,12 @@ impl Gateway {
         let accounts: Vec<_> = known.iter().flat_map(|known| home.accounts(app, &known.all)).filter(counts).collect();
         let labelled = |label: &str| accounts.iter().copied().find(|account| account.key.label == label);
         // A label that the user has nowhere may be a slip, which must not send a write to another account.
-        let is_in_use =
-            |label: &str| known.iter().flat_map(|known| &known.all).any(|account| account.key.label == label);
+        let is_in_use = |label: &str| {
+            known
+                .iter()
+                .flat_map(|known| &known.all)
+                .any(|account| account.key.label == label && account.state != AccountState::Pending)
+        };
         let default = || labelled(AccountKey::DEFAULT_LABEL).filter(|_| wanted.is_none_or(is_in_use));
         let account = match (wanted.and_then(labelled).or_else(default), &accounts[..]) {
             (Some(account), _) => account,

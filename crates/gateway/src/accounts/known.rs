@@ -60,10 +60,8 @@ impl Upkeep {
     /// With `asks_platforms`, they are asked even if they lately were.
     pub async fn read_accounts(self: &Arc<Self>, owner: &Owner, asks_platforms: bool) {
         let stored = self.store.accounts(Some(owner)).await.unwrap_or_default();
-        let link_ages = stored
-            .iter()
-            .filter(|account| account.state == AccountState::Pending)
-            .map(|account| now() - account.updated_at);
+        let link_ages =
+            stored.iter().filter(|account| account.state.is_pending()).map(|account| now() - account.updated_at);
         // While a link is fresh, its user may sign in at any moment. The older it is, the less likely that is.
         let while_linking = link_ages
             .min()

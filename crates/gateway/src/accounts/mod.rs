@@ -71,8 +71,14 @@ impl Gateway {
             platform_user(&**platform, &key.owner).ok_or(Error::Invalid("this caller can have no accounts".into()))?;
         // A second link would take the label from the first, which the user may have open.
         let note = serde_json::json!(["platform link", key]).to_string();
-        let is_pending = |account: &Account| account.key == *key && account.state == AccountState::Pending;
-        if self.store().accounts(Some(&key.owner)).await?.iter().any(is_pending)
+        let before = self
+            .store()
+            .accounts(Some(&key.owner))
+            .await?
+            .into_iter()
+            .find(|account| account.key == *key)
+            .map(|account| account.state);
+        if before.is_some_and(AccountState::is_pending)
             && let Ok(Some(link)) = self.store().note(&note).await
         {
             return Ok(Connecting::Link(link));
@@ -84,7 +90,11 @@ impl Gateway {
             // Replicas that use only platforms need no key for notes, and then each link is a new one.
             let _ = self.store().put_note(&note, &link.url, LINK_REUSED_FOR).await;
         }
-        let state = if link.is_some() { AccountState::Pending } else { AccountState::Active };
+        let state = match before {
+            _ if link.is_none() => AccountState::Active,
+            None | Some(AccountState::Pending) => AccountState::Pending,
+            Some(_) => AccountState::PendingAgain,
+        };
         {
             let _not_syncing = self.upkeep.accounts.syncing.lock(key.owner.clone()).await;
             self.store().put_account(key, state, link.as_ref().and_then(|link| link.account.as_deref())).await?;

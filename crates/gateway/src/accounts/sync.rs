@@ -50,7 +50,9 @@ impl Upkeep {
         };
         for change in changes(&stored, &remote, key) {
             match change {
-                (key, Some((state, id))) => self.store.put_account(&key, state, Some(id)).await?,
+                (key, Some((state, id))) => {
+                    self.store.put_account(&key, state, Some(id).filter(|id| !id.is_empty())).await?
+                }
                 (key, None) => self.store.delete_account(&key).await?,
             }
         }
@@ -72,9 +74,9 @@ fn changes<'a>(
     let mut new: Vec<_> = remote.iter().filter(is_new).collect();
     let mut changes = Vec::new();
     for account in stored {
-        let is_pending = account.state == AccountState::Pending;
+        let is_pending = account.state.is_pending();
         let is_unnamed_link = |other: &&Account| {
-            other.state == AccountState::Pending && other.reference.is_none() && other.key.app == account.key.app
+            other.state.is_pending() && other.reference.is_none() && other.key.app == account.key.app
         };
         let candidates: Vec<_> = new.iter().copied().filter(|found| found.app == account.key.app).collect();
         let change = match (remote.iter().find(|found| Some(&found.id) == account.reference.as_ref()), &candidates[..])
@@ -91,6 +93,8 @@ fn changes<'a>(
             (None, _) if !is_pending && account.reference.is_none() => continue,
             _ => None,
         };
+        // An account that was signed out stays so, or its calls would go to another.
+        let change = change.or((account.state == AccountState::PendingAgain).then_some((AccountState::SignedOut, "")));
         if change != Some((account.state, account.reference.as_deref().unwrap_or_default())) {
             changes.push((account.key.clone(), change));
         }

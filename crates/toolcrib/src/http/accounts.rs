@@ -31,7 +31,7 @@ pub(crate) struct ShownAccount {
     pub user: String,
     pub app: String,
     pub label: String,
-    /// `active`, `pending` or `signed out`.
+    /// `active`, `pending`, `signed out` or `pending again`.
     pub state: &'static str,
     pub provider: String,
 }

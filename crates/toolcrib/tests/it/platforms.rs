@@ -225,3 +225,20 @@ fn a_denied_action_gives_no_choices() {
     let mut choices = |action: &str| mcp.dispatch("slack__list_choices", json!({"action": action, "field": "channel"}));
     assert!(choices("slack__send-message").contains("general") && !choices("set-topic").contains("general"));
 }
+
+#[test]
+fn asking_to_sign_in_again_does_not_hand_an_accounts_calls_to_another() {
+    let platform = Platform::composio("");
+    let mut mcp = platform.workspace.serve();
+    connect(&mut mcp, json!({"app": "linear"}));
+    let first = parsed(&mcp.dispatch("linear__LINEAR_SYNC", json!({})))["connected_account_id"].take();
+    connect(&mut mcp, json!({"app": "linear", "label": "work"}));
+    platform.peer.control("revoke", json!({"id": first}));
+    assert_eq!(platform.workspace.run(&["connect", "--json"]).json()[0]["state"], "signed out");
+    for _ in 0..2 {
+        assert_contains(
+            &platform.workspace.run(&["call", "linear__LINEAR_SYNC"]).stderr,
+            &["needs a signed-in account"],
+        );
+    }
+}

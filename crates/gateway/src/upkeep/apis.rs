@@ -8,8 +8,8 @@ use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_catalog::Naming;
 use toolcrib_config::{ApiSettings, Config};
-use toolcrib_sources::openapi::{Api, Reading};
-use toolcrib_store::Owner;
+use toolcrib_sources::openapi::{Api, Copies, Reading};
+use toolcrib_store::{Owner, StoreError};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::files::Stamps;
@@ -17,7 +17,7 @@ use super::reload::describes_alike;
 use super::servers::{FIRST_RETRY, LAST_RETRY};
 use super::{Draft, Lists, Upkeep, off_thread};
 use crate::source::{ApiSource, Indexed, Kind, descriptions};
-use crate::{OpenError, Purpose, Source, Status};
+use crate::{Error, OpenError, Purpose, Source, Status};
 
 /// What looks after each API, by its name.
 #[derive(Default)]
@@ -36,6 +36,22 @@ impl ApiKeepers {
                 stamps.renew(std::slice::from_ref(document)) | stamps.renew(references)
             }
             _ => false,
+        }
+    }
+}
+
+/// What is known of a stored document without keeping its text.
+#[derive(PartialEq)]
+struct StoredCopy {
+    hash: u128,
+    files: Vec<String>,
+}
+
+impl StoredCopy {
+    fn of(copies: &Copies) -> Self {
+        Self {
+            hash: xxh3_128(serde_json::json!(copies).to_string().as_bytes()),
+            files: copies.keys().cloned().collect(),
         }
     }
 }
@@ -78,13 +94,9 @@ impl Upkeep {
         config: &Arc<Config>,
         old: Option<&Source>,
     ) -> (Source, Keeper) {
-        let stored = self.store.listing(&Owner::operator(), &settings.fingerprint()).await.ok().flatten();
         let (mut source, mut known) = (old.cloned().unwrap_or_else(|| blank(&settings)), None);
-        if let Some(stored) = stored
-            && let Ok(copies) = serde_json::from_str(&stored.json)
-            && let (Ok(read), _) = read(&settings, Reading::of_copies(copies), config).await
-        {
-            (source, known) = (read, Some(xxh3_128(stored.json.as_bytes())));
+        if let Ok(Some((read, copy))) = self.stored_copy(&settings, config).await {
+            (source, known) = (read, Some(copy));
         }
         if source.tools().is_empty() || self.options.purpose == Purpose::Index {
             source.status = Status::Listing;
@@ -95,20 +107,48 @@ impl Upkeep {
         (source, Keeper::Fetching { _task: AbortOnDropHandle::new(task) })
     }
 
-    /// `good` is the version in use, and `known` the hash of its stored copy.
+    async fn stored_copy(
+        &self,
+        settings: &Arc<ApiSettings>,
+        config: &Arc<Config>,
+    ) -> Result<Option<(Source, StoredCopy)>, StoreError> {
+        let stored = self.store.listing(&Owner::operator(), &settings.fingerprint()).await?;
+        let Some(copies) = stored.and_then(|stored| serde_json::from_str(&stored.json).ok()) else { return Ok(None) };
+        let copy = StoredCopy::of(&copies);
+        Ok(read(settings, Reading::of_copies(copies), config).await.0.ok().map(|source| (source, copy)))
+    }
+
+    /// `good` is the version in use, and `known` its stored copy.
     async fn keep_fetching(
         self: Arc<Self>,
         mut good: Source,
         settings: Arc<ApiSettings>,
-        mut known: Option<u128>,
+        mut known: Option<StoredCopy>,
         mut wait: Duration,
     ) {
         let mut retry = FIRST_RETRY;
         loop {
             tokio::time::sleep(wait).await;
             let config = self.draft.lock().await.config.clone();
-            let lists = if good.tools().is_empty() { Lists::Now } else { Lists::AtNextRefresh };
+            let was_empty = good.tools().is_empty();
+            if was_empty {
+                // The stored copy says which hosts are known, so a database that is down is waited for.
+                match self.stored_copy(&settings, &config).await {
+                    Ok(Some((read, copy))) => (good, known) = (read, Some(copy)),
+                    Err(error @ StoreError::Unreachable(_)) => {
+                        let waiting =
+                            Source { status: Status::Failed(Error::from(error).for_caller()), ..good.clone() };
+                        self.adopt_api(&settings, waiting, Lists::Now).await;
+                        wait = FIRST_RETRY;
+                        continue;
+                    }
+                    _ => {}
+                }
+            }
+            let lists = if was_empty { Lists::Now } else { Lists::AtNextRefresh };
             let (fetched, reading) = read(&settings, Reading::afresh(), &config).await;
+            let lost = known.iter().flat_map(|copy| &copy.files).find(|file| reading.unfetched.contains(file));
+            let fetched = lost.map_or(fetched, |_| Err("a file that it refers to could not be fetched".into()));
             (wait, retry) = match fetched {
                 Ok(_) => (settings.refresh, FIRST_RETRY),
                 Err(_) => (retry.min(settings.refresh), (retry * 2).min(LAST_RETRY)),
@@ -117,11 +157,11 @@ impl Upkeep {
             match fetched.and_then(|new| keeps_its_hosts(&new, &good).map(|()| new)) {
                 Ok(new) => {
                     let json = serde_json::json!(reading.copies).to_string();
-                    let hash = Some(xxh3_128(json.as_bytes()));
-                    if hash != known {
+                    let copy = Some(StoredCopy::of(&reading.copies));
+                    if copy != known {
                         let stored = self.store.put_listing(&Owner::operator(), &settings.fingerprint(), &json).await;
                         problem = stored.err().map(|error| format!("its document is not stored: {error}"));
-                        (good, known) = (new, hash.filter(|_| problem.is_none()));
+                        (good, known) = (new, copy.filter(|_| problem.is_none()));
                     }
                     good.status = Status::Ready;
                 }
@@ -152,6 +192,7 @@ impl Upkeep {
         }
         self.warn_of_news(&new, Some(old));
         new.vectors = old.vectors.clone().filter(|_| has_same_tools);
+        new.examples = old.examples.clone().filter(|_| has_same_tools);
         *old = new;
         self.publish(&draft, lists).await;
         self.needs_vectors.notify_one();

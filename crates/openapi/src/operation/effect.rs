@@ -21,7 +21,9 @@ const READS: &str = "check count describe download fetch find get history info l
 const EXTENSIONS: [&str; 6] = [".json", ".xml", ".php", ".aspx", ".do", ".{format}"];
 
 pub(super) fn of(method: &Method, operation_id: &str, path: &str) -> Effect {
-    let actions = actions(operation_id, path);
+    let bare_path = path.split('?').next().unwrap_or(path);
+    let mut actions = [actions(operation_id, path), actions(operation_id, bare_path)].concat();
+    actions.extend(bare_path.split('/').take(2).filter(|segment| is_among(DESTRUCTIVE, segment)));
     match *method {
         Method::DELETE => Effect::Destructive,
         Method::OPTIONS => Effect::ReadOnly,
@@ -49,6 +51,10 @@ fn actions<'a>(operation_id: &'a str, path: &'a str) -> Vec<&'a str> {
     let segment = path.rsplit('/').find(|segment| !segment.is_empty() && !is_placeholder(segment)).unwrap_or_default();
     let procedure = segment.rsplit_once(['.', ':', '=']).map(|(_, procedure)| procedure);
     let name = operation_id.strip_prefix("GET_").unwrap_or(operation_id);
+    // FastAPI and Springfox end a name with its method, which is no word of its author's.
+    let name = name
+        .rsplit_once("UsingGET")
+        .map_or(name.strip_suffix("_get").filter(|stem| stem.contains('_')).unwrap_or(name), |(stem, _)| stem);
     let [name, ending] = [name.rsplit(['/', '.']).next().unwrap_or(name), procedure.unwrap_or(segment)]
         .map(|phrase| words::split(phrase).collect::<Vec<_>>());
 
@@ -98,6 +104,12 @@ mod tests {
             ("", "/jobs/{id}:cancel", Writes),
             ("", "/vms/{id}/start", Writes),
             ("", "/sms/send.json", Writes),
+            ("start_job_jobs__id__start_get", "/jobs/{id}/start", Writes),
+            ("sync_all_sync_get", "/sync", Writes),
+            ("startJobUsingGET_1", "/jobs/{id}/start", Writes),
+            ("read_job_jobs__id__get", "/jobs/{id}", ReadOnly),
+            ("", "/delete/user/{id}", Destructive),
+            ("", "/api/delete?id={id}", Destructive),
         ] {
             assert_eq!(of(&Method::GET, name, path), expected, "{name} {path}");
         }

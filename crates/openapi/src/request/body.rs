@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::given::{Fields, Given, Kind, is_null, parse};
@@ -50,7 +51,12 @@ pub(super) fn build(
 fn encode(body: &Body, json: &RawValue, secrets: &[(&str, &str)]) -> Result<Content, String> {
     let declared = |bytes: Vec<u8>| Content { media_type: body.media_type.clone(), bytes };
     match body.format {
-        Format::Json => Ok(declared(json.get().into())),
+        Format::Json => {
+            let fields: std::collections::HashMap<String, IgnoredAny> =
+                serde_json::from_str(json.get()).unwrap_or_default();
+            fields.keys().try_for_each(|name| super::refuse_method_override(name))?;
+            Ok(declared(json.get().into()))
+        }
         Format::Text => {
             let media_type = body.media_type.replace("text/*", "text/plain");
             Ok(Content { media_type, bytes: Given::read(json)?.text().into() })
@@ -74,6 +80,7 @@ fn encode(body: &Body, json: &RawValue, secrets: &[(&str, &str)]) -> Result<Cont
                 let own = form_parts(name, value, field.unwrap_or(&Field::default()), escape);
                 parts.extend(own.map_err(|why| format!("in `{name}`, {why}"))?);
             }
+            parts.iter().try_for_each(|part| super::refuse_method_override(&part.name))?;
             if body.format == Format::Multipart {
                 return Ok(multipart::join(&parts));
             }

@@ -90,7 +90,7 @@ pub(crate) fn build(
 
     let Draft { path, query, cookies, mut headers, secrets, secret_query, .. } = draft;
     if let Some(content) = &content {
-        headers.extend([header("content-type", &content.media_type)?]);
+        set(&mut headers, "content-type", &content.media_type)?;
     } else if matches!(operation.method, Method::POST | Method::PUT | Method::PATCH) {
         // Some servers answer 411 without it.
         headers.insert(CONTENT_LENGTH, 0.into());
@@ -98,7 +98,7 @@ pub(crate) fn build(
     if !cookies.is_empty() {
         let fixed = headers.get(COOKIE).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
         let all: Vec<_> = fixed.into_iter().chain(cookies.iter().map(style::assignment)).collect();
-        headers.extend([header("cookie", &all.join("; "))?]);
+        set(&mut headers, "cookie", &all.join("; "))?;
     }
     Ok(Request {
         method: operation.method.clone(),
@@ -116,16 +116,12 @@ impl<'a> Draft<'a> {
         let (name, encoding, value) = (parameter.name.as_str(), parameter.encoding, Given::read(json)?);
         match parameter.location {
             Location::Path => drop(self.path.insert(name, (parameter, value))),
-            Location::Header => {
-                self.headers.extend([header(name, &style::joined(name, &value, encoding, Escape::Nothing))?])
-            }
+            Location::Header => set(&mut self.headers, name, &style::joined(name, &value, encoding, Escape::Nothing))?,
             Location::Cookie => self.cookies.extend(style::pairs(name, &value, encoding, Escape::All)),
             _ => {
                 let escape = if encoding.allows_reserved { Escape::KeepingReserved } else { Escape::All };
                 let pairs = style::pairs(name, &value, encoding, escape);
-                if name != METHOD_OVERRIDE && pairs.iter().any(|(key, _)| key == METHOD_OVERRIDE) {
-                    return Err(format!("`{METHOD_OVERRIDE}` would change the request's method"));
-                }
+                pairs.iter().filter(|(key, _)| key != name).try_for_each(|(key, _)| refuse_method_override(key))?;
                 self.query.extend(pairs);
             }
         }
@@ -139,15 +135,15 @@ impl<'a> Draft<'a> {
             Slot::Basic => {
                 let (user, password) = secret.split_once(':').unwrap_or((secret, ""));
                 let encoded = STANDARD.encode(format!("{user}:{password}"));
-                self.headers.extend([header("authorization", &format!("Basic {encoded}"))?]);
+                set(&mut self.headers, "authorization", &format!("Basic {encoded}"))?;
                 self.secrets.extend([encoded, if password.is_empty() { user } else { password }.to_owned()]);
             }
             Slot::Authorization(word) => {
                 let prefix = format!("{word} ");
                 let value = format!("{prefix}{}", secret.strip_prefix(&prefix).unwrap_or(secret));
-                self.headers.extend([header("authorization", &value)?]);
+                set(&mut self.headers, "authorization", &value)?;
             }
-            Slot::Parameter(Location::Header, name) => self.headers.extend([header(name, secret)?]),
+            Slot::Parameter(Location::Header, name) => set(&mut self.headers, name, secret)?,
             Slot::Parameter(Location::Cookie, name) => {
                 self.cookies.retain(|(other, _)| other != name);
                 self.cookies.push((name.clone(), secret.into()));
@@ -161,6 +157,21 @@ impl<'a> Draft<'a> {
         }
         self.secrets.extend([secret.into(), escaped]);
         Ok(())
+    }
+}
+
+/// In place of any value that it has: of two credentials, a server may take the wrong one.
+fn set(headers: &mut HeaderMap, name: &str, value: &str) -> Result<(), String> {
+    let (name, value) = header(name, value)?;
+    headers.insert(name, value);
+    Ok(())
+}
+
+/// Some frameworks take the method from such a field, and PHP reads a dot as an underscore.
+fn refuse_method_override(name: &str) -> Result<(), String> {
+    match name.trim_start().replacen('.', "_", 1) == METHOD_OVERRIDE {
+        true => Err(format!("`{METHOD_OVERRIDE}` would change the request's method")),
+        false => Ok(()),
     }
 }
 

@@ -27,6 +27,14 @@ pub(super) fn address(
     url.set_path(&format!("{}{path}", server.path().trim_end_matches('/')));
 
     let fixed = [server.query().unwrap_or_default().to_owned(), fill(&template.query, values)?];
+    // Most servers take the last of two values, and the fixed one may say which operation this is.
+    let query: Vec<_> = query.collect();
+    for own in fixed.iter().flat_map(|part| part.split('&')) {
+        let name = own.split_inclusive('=').next().filter(|name| name.ends_with('='));
+        if let Some(name) = name.filter(|name| query.iter().any(|pair| pair.starts_with(name) && pair != own)) {
+            return Err(format!("`{}` is fixed for this operation", name.trim_end_matches('=')));
+        }
+    }
     let query: Vec<_> = fixed.into_iter().chain(query).filter(|part| !part.is_empty()).collect();
     url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
     Ok(url)

@@ -68,7 +68,9 @@ impl Schemas<'_> {
             }
         };
         let adds_fields = ["properties", "required", "allOf"].iter().any(|key| !written[key].is_null());
-        let is_leaf = node.text().len() <= INLINE_BYTES * 8 && !node.text().contains("\"$ref\"");
+        // An escape may spell `$ref` too.
+        let is_leaf = node.text().len() <= INLINE_BYTES * 8
+            && !["\"$ref\"", "\\u00"].iter().any(|mark| node.text().contains(mark));
         if is_leaf
             && !adds_fields
             && self.definition(reference).whole.get().len() <= INLINE_BYTES

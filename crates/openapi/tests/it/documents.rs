@@ -110,3 +110,13 @@ fn servers_and_oauth_endpoints_are_resolved() {
     assert_eq!(Vec::from_iter(document.origins()), ["https://eu.example", "https://id.example", "https://up.example"]);
     assert_eq!(document.oauth_endpoints.unwrap().token_url.as_str(), "https://eu.example/token");
 }
+
+#[test]
+fn a_recursive_reference_that_is_spelt_with_an_escape_ends() {
+    let node = json!({"$ref": "#/components/schemas/A"});
+    let mut operation = crate::body("application/json", json!({"type": "array", "items": node}));
+    operation["operationId"] = "op".into();
+    let schemas = json!({"A": {"properties": {"next": {"ESCAPED": "#/components/schemas/A"}}}});
+    let document = json!({"openapi": "3.0.3", "paths": {"/": {"post": operation}}, "components": {"schemas": schemas}});
+    assert_eq!(tools(&read(document.to_string().replace("ESCAPED", r"\u0024ref")).unwrap()).len(), 1);
+}

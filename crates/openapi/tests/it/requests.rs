@@ -136,6 +136,32 @@ fn an_argument_that_would_leave_its_place_is_refused() {
     }
 }
 
+#[test]
+fn a_body_cannot_change_the_method_nor_an_object_the_fixed_query() {
+    for media_type in ["application/json", "application/x-www-form-urlencoded", "multipart/form-data"] {
+        let document = with_operation("/", body(media_type, json!({"type": "object"})), json!({}));
+        assert!(sent(&document, json!({"body": {"_method": "DELETE"}})).contains("request's method"), "{media_type}");
+    }
+    let filter = json!({"parameters": [{"name": "filter", "in": "query", "schema": {"type": "object"}}]});
+    let document = with_operation("/api?action=list", filter, json!({}));
+    assert_eq!(sent(&document, json!({"filter": {"action": "delete"}})), "`action` is fixed for this operation");
+}
+
+#[test]
+fn a_credential_takes_the_place_of_a_fixed_header() {
+    let schemes = json!({"securitySchemes": {"s": {"type": "http", "scheme": "bearer"}}});
+    let paths = json!({"/": {"get": {"operationId": "op", "security": [{"s": []}]}}});
+    let text = json!({"openapi": "3.0.3", "paths": paths, "components": schemes}).to_string();
+    let settings = toolcrib_openapi::Settings {
+        headers: vec![("Authorization".into(), "Bearer operator".into())],
+        ..Default::default()
+    };
+    let document =
+        Document::read(text, &"https://api.example".parse().unwrap(), &settings, &mut |_| Err(String::new())).unwrap();
+    let sent = request(&document, json!({}), Credentials { token: Some("user"), ..Credentials::default() }).unwrap();
+    assert_eq!(sent.headers.get_all("authorization").iter().collect::<Vec<_>>(), ["Bearer user"]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1_000, ..ProptestConfig::default() })]
 

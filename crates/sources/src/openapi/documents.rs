@@ -22,6 +22,8 @@ pub struct Reading {
     pub copies: Copies,
     /// The local files that it refers to.
     pub files: Vec<PathBuf>,
+    /// The URLs that it refers to, and that gave nothing.
+    pub unfetched: Vec<String>,
     /// `None` where only `copies` are read.
     network: Option<(std::sync::Arc<Http>, Instant)>,
 }
@@ -32,7 +34,7 @@ impl Reading {
     }
 
     pub fn of_copies(copies: Copies) -> Self {
-        Self { copies, files: Vec::new(), network: None }
+        Self { copies, files: Vec::new(), unfetched: Vec::new(), network: None }
     }
 
     pub(super) fn text(&mut self, settings: &ApiSettings, url: &Url) -> Result<String, String> {
@@ -52,7 +54,8 @@ impl Reading {
         let (settings, url, (sender, fetched)) = (settings.clone(), url.clone(), tokio::sync::oneshot::channel());
         // As a task, so that a shutdown ends the wait.
         tokio::spawn(async move { sender.send(fetch(&http, &settings, url, deadline).await) });
-        let text = decode(fetched.blocking_recv().map_err(|_| "toolcrib is shutting down")??)?;
+        let fetched = fetched.blocking_recv().map_err(|_| "toolcrib is shutting down")?;
+        let text = decode(fetched.inspect_err(|_| self.unfetched.extend((!is_main).then(|| key.into())))?)?;
         self.copies.insert(key.into(), text.clone());
         Ok(text)
     }

@@ -107,7 +107,9 @@ fn redirected(request: &Request, status: StatusCode, headers: &HeaderMap) -> Opt
     next.secret_query.clear();
     // Servers copy the query into `Location`. The rest of it is kept byte for byte, since it may be signed.
     let is_secret = |pair: &str| {
-        url::form_urlencoded::parse(pair.as_bytes()).any(|(_, value)| request.secrets.iter().any(|own| *own == value))
+        url::form_urlencoded::parse(pair.as_bytes()).any(|(_, value)| {
+            request.secrets.iter().any(|own| *own == value || (own.len() >= 6 && value.contains(own)))
+        })
     };
     let kept =
         next.url.query().map(|query| query.split('&').filter(|pair| !is_secret(pair)).collect::<Vec<_>>().join("&"));

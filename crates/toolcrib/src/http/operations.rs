@@ -34,11 +34,12 @@ const STATS_KEPT: Duration = Duration::from_secs(2);
 
 type Label = std::borrow::Cow<'static, str>;
 type Route = [(&'static str, Label); 1];
+type Code = [(&'static str, u16); 1];
 
 pub(super) struct Monitoring {
     registry: Registry,
     /// By route and status. A route is its pattern, and never a path that a caller chose.
-    requests: Family<(Route, [(&'static str, u16); 1]), Counter>,
+    requests: Family<(Route, Code), Counter>,
     request_seconds: Family<Route, Histogram>,
     tools: Gauge,
     failed_sources: Gauge,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
@@ -24,40 +25,50 @@ impl Renames {
     /// Rewrites a [`plain`](super::plain) schema to have only names of letters, digits, `_` and `also`. Where `also`
     /// is empty, none starts with a digit either.
     pub fn apply(schema: &mut Value, also: &str) -> Self {
-        let mut renames = Self::default();
-        let mut taken = Vec::new();
-        each_alternative(schema, &mut |object| taken.extend(super::properties(object).map(|(name, _)| name.clone())));
-        renames.rename(schema, also, &mut taken);
+        let renames = Self::choose(vec![schema.clone()], also);
+        renames.rename(schema);
         renames
     }
 
-    fn rename(&mut self, schema: &mut Value, also: &str, taken: &mut Vec<String>) {
-        each_alternative(schema, &mut |object| {
-            if let Some(values) = object.get_mut("additionalProperties") {
-                self.others = Some(Self::apply(values, also))
-                    .filter(|inner| !inner.is_empty())
-                    .map(Box::new)
-                    .or(self.others.take());
-            }
-            let Some(Value::Object(fields)) = object.get_mut("properties") else { return };
-            for (real, mut field) in std::mem::take(fields) {
-                let shown = self.shown(&real).map(str::to_owned).unwrap_or_else(|| legal_name(&real, also, taken));
-                let inner = Self::apply(&mut field, also);
-                if shown != real || !inner.is_empty() {
-                    let (_, known) = self.fields.entry(shown.clone()).or_insert((real, Self::default()));
-                    known.fields.extend(inner.fields);
-                    known.others = inner.others.or(known.others.take());
+    /// For all the schemas of one value together, since a call does not say which of them it follows.
+    fn choose(mut schemas: Vec<Value>, also: &str) -> Self {
+        let (mut named, mut values) = (IndexMap::<String, Vec<Value>>::new(), Vec::new());
+        for schema in &mut schemas {
+            each_alternative(schema, &mut |object| {
+                values.extend(object.get_mut("additionalProperties").map(Value::take));
+                for (real, field) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
+                    named.entry(real.clone()).or_default().push(field.take());
                 }
-                fields.insert(shown, field);
+            });
+        }
+        let others = (!values.is_empty()).then(|| Self::choose(values, also)).filter(|inner| !inner.is_empty());
+        let (mut fields, mut taken) = (BTreeMap::new(), named.keys().cloned().collect());
+        for (real, schemas) in named {
+            let (shown, inner) = (legal_name(&real, also, &mut taken), Self::choose(schemas, also));
+            // A field that is not listed counts as one of the others.
+            if shown != real || !inner.is_empty() || others.is_some() {
+                fields.insert(shown, (real, inner));
             }
-        });
+        }
+        Self { fields, others: others.map(Box::new) }
+    }
+
+    fn rename(&self, schema: &mut Value) {
         each_alternative(schema, &mut |object| {
+            if let (Some(others), Some(values)) = (&self.others, object.get_mut("additionalProperties")) {
+                others.rename(values);
+            }
+            if let Some(Value::Object(fields)) = object.get_mut("properties") {
+                for (real, mut field) in std::mem::take(fields) {
+                    let shown = self.shown(&real).unwrap_or(&real);
+                    self.fields.get(shown).into_iter().for_each(|(_, inner)| inner.rename(&mut field));
+                    fields.insert(shown.to_owned(), field);
+                }
+            }
             for name in object.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten() {
-                name.as_str()
-                    .and_then(|real| self.shown(real))
-                    .map(Value::from)
-                    .into_iter()
-                    .for_each(|shown| *name = shown);
+                if let Some(shown) = name.as_str().and_then(|real| self.shown(real)) {
+                    *name = shown.into();
+                }
             }
         });
     }
@@ -83,10 +94,8 @@ impl Renames {
                     (shown, others.as_ref().map_or_else(|| value.to_owned(), |inner| inner.restore(value)))
                 }
             };
-            let fields = serde_json::from_str::<indexmap::IndexMap<String, &RawValue>>(arguments.get()).ok();
-            fields.and_then(|fields| {
-                to_raw_value(&fields.into_iter().map(field).collect::<indexmap::IndexMap<_, _>>()).ok()
-            })
+            let fields = serde_json::from_str::<IndexMap<String, &RawValue>>(arguments.get()).ok();
+            fields.and_then(|fields| to_raw_value(&fields.into_iter().map(field).collect::<IndexMap<_, _>>()).ok())
         };
         restored.unwrap_or_else(|| arguments.to_owned())
     }
@@ -143,5 +152,26 @@ mod tests {
         let given = r#"{"filter_2":1.10,"filter":2,"rows":[{"a_b":123456789012345678901234567890}],"free":{"ids":3}}"#;
         let restored = renames.restore(&RawValue::from_string(given.into()).unwrap());
         assert_eq!(restored.get(), given.replace("filter_2", "$filter").replace("a_b", "a.b"));
+    }
+
+    fn restored(mut schema: Value, arguments: Value) -> Value {
+        let restored = Renames::apply(&mut schema, "").restore(&to_raw_value(&arguments).unwrap());
+        serde_json::from_str(restored.get()).unwrap()
+    }
+
+    #[test]
+    fn a_replacement_takes_no_name_that_another_branch_has_in_the_same_place() {
+        let branch = |name: &str| json!({"properties": {"in": {"properties": {name: {}}}}});
+        let schema = json!({"anyOf": [branch("x.y"), branch("x_y")]});
+        assert_eq!(restored(schema, json!({"in": {"x_y": 1, "x_y_2": 2}})), json!({"in": {"x_y": 1, "x.y": 2}}));
+    }
+
+    #[test]
+    fn the_renames_of_a_maps_values_leave_its_named_fields_alone() {
+        let schema = json!({"properties": {"named": {}}, "additionalProperties": {"properties": {"a.b": {}}}});
+        assert_eq!(
+            restored(schema, json!({"named": {"a_b": 1}, "other": {"a_b": 2}})),
+            json!({"named": {"a_b": 1}, "other": {"a.b": 2}})
+        );
     }
 }

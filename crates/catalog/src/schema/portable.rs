@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use super::repair::describe_by_objects;
 use super::{COMPOSITIONS, dereference, properties, required_names, visit_schemas};
 
 /// A schema with a flat object at its root and `items` on every array.
@@ -33,6 +34,7 @@ pub(super) fn flatten_root(schema: &Value) -> Value {
         root.retain(|keyword, _| !is_indirect(keyword));
         let mut fields = Map::new();
         let required = merge(schema, schema, &mut fields, &mut 256);
+        describe_by_objects(&mut fields);
         root.insert("properties".into(), fields.into());
         root.insert("required".into(), required.into());
     }
@@ -88,6 +90,11 @@ mod tests {
             json!({"type": "object", "required": ["kind"], "properties": {
                 "kind": {"anyOf": [{"const": "a"}, {"const": "b"}]}, "x": {"type": "string"}}})
         );
+    }
+
+    #[test]
+    fn a_property_that_a_branch_brings_to_the_root_is_described_by_an_object() {
+        assert_eq!(portable(&json!({"allOf": [{"properties": {"a": true}}]}))["properties"], json!({"a": {}}));
     }
 
     #[test]

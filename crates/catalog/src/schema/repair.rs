@@ -77,17 +77,21 @@ pub(crate) fn repair(schema: Value) -> (Value, BTreeSet<Fault>) {
         root = Map::from_iter([("properties".into(), root.into())]);
     }
     root.insert("type".into(), json!("object"));
-    // Clients refuse a whole tool list over one property that is not described by an object.
-    for property in root.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut) {
+    root.get_mut("properties").and_then(Value::as_object_mut).into_iter().for_each(describe_by_objects);
+    let mut root = Value::Object(root);
+    visit_schemas(&mut root, &mut |keywords| mend(keywords, &mut faults));
+    (root, faults)
+}
+
+/// Clients refuse a whole tool list over one top-level property that is not described by an object.
+pub(super) fn describe_by_objects(properties: &mut Map<String, Value>) {
+    for property in properties.values_mut() {
         match property {
             Value::Object(_) => {}
             Value::Bool(false) => *property = json!({"not": {}}),
             _ => *property = json!({}),
         }
     }
-    let mut root = Value::Object(root);
-    visit_schemas(&mut root, &mut |keywords| mend(keywords, &mut faults));
-    (root, faults)
 }
 
 fn is_bare_map(root: &Map<String, Value>) -> bool {

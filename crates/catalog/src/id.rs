@@ -74,7 +74,13 @@ pub fn may_be_of_app(id: &str, app: &str) -> bool {
     let is_alias = || {
         head(id).trim_end_matches(['_', '-']) == head(&format!("{}__", alias_prefix(app))).trim_end_matches(['_', '-'])
     };
-    id.contains("__") && (id.strip_prefix(app).is_some_and(|rest| rest.starts_with("__")) || is_alias())
+    if !id.contains("__") {
+        // Of a name with no ASCII word, the alias keeps only the app and the hash.
+        return id.rsplit_once('_').is_some_and(|(start, hash)| {
+            matches!(hash.len(), 4 | 7) && start == head(&alias_prefix(app)).trim_end_matches(['_', '-'])
+        });
+    }
+    id.strip_prefix(app).is_some_and(|rest| rest.starts_with("__")) || is_alias()
 }
 
 fn alias_prefix(app: &str) -> String {
@@ -113,7 +119,9 @@ mod tests {
     #[test]
     fn an_id_is_traced_to_its_own_app_and_not_to_one_that_starts_alike() {
         for app in ["git", "my.db", "a-rather-long-server-name.example"] {
-            assert!(["x", "a b", &"long_".repeat(20)].iter().all(|name| may_be_of_app(&short_id(app, name), app)));
+            assert!(
+                ["x", "a b", "天气", &"long_".repeat(20)].iter().all(|name| may_be_of_app(&short_id(app, name), app))
+            );
         }
         assert!(!may_be_of_app("github__x", "git"));
     }

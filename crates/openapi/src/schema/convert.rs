@@ -1,5 +1,6 @@
 //! One schema and those within it. The result may take more than the original, since the API has the last word.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use super::{Schemas, Shape, keywords};
@@ -25,7 +26,9 @@ impl Schemas<'_> {
                     .filter(|(_, property)| !self.is_read_only(property))
                     .map(|(name, property)| (name, inner(property)))
                     .collect(),
-                ("required", Value::Array(_)) => items(value).filter(|name| name.is_string()).cloned().collect(),
+                ("required", Value::Array(_)) => {
+                    Value::from_iter(items(value).filter_map(Value::as_str).collect::<IndexSet<_>>())
+                }
                 ("items" | "additionalProperties", Value::Object(_)) => inner(value),
                 ("additionalProperties", Value::Bool(_)) => value.clone(),
                 ("prefixItems", Value::Array(parts)) if !parts.is_empty() => parts.iter().map(&mut inner).collect(),

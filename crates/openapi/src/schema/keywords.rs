@@ -1,5 +1,6 @@
 //! The keywords that hold no other schema. One that is malformed is left out, so that the rest still compiles.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use crate::{items, limits, prose};
@@ -38,7 +39,9 @@ fn types(written: &Value) -> Option<Value> {
         name => TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(name)),
     };
     match written {
-        Value::Array(names) if !names.is_empty() => names.iter().map(|name| known(name).map(Value::from)).collect(),
+        Value::Array(names) if !names.is_empty() => {
+            names.iter().map(known).collect::<Option<IndexSet<_>>>().map(Value::from_iter)
+        }
         name => known(name).map(Value::from),
     }
 }

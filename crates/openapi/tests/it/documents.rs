@@ -95,6 +95,7 @@ fn older_dialects_become_json_schema() {
         ),
         (json!({"type": "integer", "enum": ["1"], "required": true}), json!({"enum": ["1"]})),
         (link("Missing"), json!({})),
+        (json!({"type": ["file", "string"], "required": ["a", "a"]}), json!({"type": ["string"], "required": ["a"]})),
     ] {
         assert_eq!(input_schema(json!({"properties": {"a": written}}), json!({}))["properties"]["a"], expected);
     }

@@ -1,5 +1,7 @@
 //! Pipedream's `configurable_props` as JSON Schema.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 /// The tool that lists the values of a prop with remote options.
@@ -29,10 +31,11 @@ pub(super) fn option(option: &Value) -> (&Value, &Value) {
 
 pub(super) fn schema(props: &[Value]) -> Value {
     let inputs = props.iter().filter(|prop| is_input(prop));
+    let mut seen = HashSet::new();
     json!({
         "type": "object",
         "properties": inputs.clone().map(|prop| (name(prop).to_owned(), field(prop))).collect::<Map<_, _>>(),
-        "required": props.iter().filter(|prop| is_required(prop)).map(name).collect::<Vec<_>>(),
+        "required": props.iter().filter(|prop| is_required(prop)).map(name).filter(|name| seen.insert(*name)).collect::<Vec<_>>(),
         "additionalProperties": inputs.clone().any(|prop| prop["reloadProps"] == true),
     })
 }
@@ -107,6 +110,11 @@ pub(super) fn choices_tool() -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_that_two_props_share_is_required_once() {
+        assert_eq!(schema(&[json!({"name": "a"}), json!({"name": "a"})])["required"], json!(["a"]));
+    }
 
     #[test]
     fn props_become_a_schema_without_what_a_model_may_not_set() {

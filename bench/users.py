@@ -38,7 +38,8 @@ class Backend:
         self.headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
 
     def send(self, method: str, path: str, body: Json, user: str = "") -> tuple[bytes, float]:
-        headers, encoded = self.headers | ({"toolcrib-user": user} if user else {}), encode(body).encode() if body else None
+        headers = self.headers | ({"toolcrib-user": user} if user else {})
+        encoded = encode(body).encode() if body else None
         started = time.perf_counter()
         self.connection.request(method, path, encoded, headers)
         response = self.connection.getresponse()

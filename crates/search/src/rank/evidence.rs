@@ -168,6 +168,18 @@ pub(crate) fn cosine(searcher: &Searcher, query: &Quantised, tool: ToolIndex) ->
     searcher.segments[set].vectors.as_ref()?.cosine(query, position)
 }
 
+/// A tool's cosine with the query as it is, and with its vector moved halfway to `mean`, that of its requests.
+pub(crate) fn cosines_before_and_after_moving(
+    searcher: &Searcher,
+    query: &Quantised,
+    tool: ToolIndex,
+    mean: &Quantised,
+) -> Option<(f32, f32)> {
+    let old = cosine(searcher, query, tool)?;
+    let moved_length = (1.0 + mean.cosine(mean) + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
+    Some((old, (old + mean.cosine(query)) / moved_length))
+}
+
 fn nearest_in_meaning(searcher: &Searcher, query: &Quantised, scope: &Scope) -> Vec<ToolIndex> {
     if scope.len() <= EXHAUSTIVE_TOOLS {
         return scope.iter().collect();

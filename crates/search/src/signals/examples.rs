@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
-use crate::rank::evidence::{Evidence, cosine};
+use crate::rank::evidence::{Evidence, cosines_before_and_after_moving};
 use crate::words::{Analyzer, Term};
 use crate::{Scope, Searcher, Vectors, keyword, top};
 
@@ -120,9 +120,8 @@ impl Resemblance {
 /// How much nearer the query a tool comes by its examples, in deviations. `None` where any of the three has no vector.
 fn lift(searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, examples: &Examples, row: usize) -> Option<f32> {
     let ((query, deviation), mean) = (evidence.vector()?, examples.vectors.as_ref()?.get(row));
-    let old = cosine(searcher, query, tool)?;
-    let moved_length = (1.0 + mean.cosine(&mean) + 2.0 * cosine(searcher, &mean, tool)?).max(1e-6).sqrt();
-    Some(((old + mean.cosine(query)) / moved_length - old) / deviation)
+    let (old, moved) = cosines_before_and_after_moving(searcher, query, tool, &mean)?;
+    Some((moved - old) / deviation)
 }
 
 fn usual_lift(searcher: &Searcher, evidence: &Evidence, scope: &Scope) -> f32 {

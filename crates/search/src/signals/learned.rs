@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
-use crate::rank::evidence::{Evidence, cosine};
+use crate::rank::evidence::{Evidence, cosines_before_and_after_moving};
 use crate::words::{Analyzer, Term};
 use crate::{Encoder, Scope, Searcher};
 
@@ -62,14 +62,12 @@ impl Taught {
     /// `None` where the query, the tool or its requests have no vector.
     fn bonus(&self, searcher: &Searcher, evidence: &Evidence, tool: ToolIndex, shared_words: f32) -> Option<f32> {
         let ((query, deviation), mean) = (evidence.vector()?, self.mean.as_ref()?);
-        let (old, mean_square) = (cosine(searcher, query, tool)?, mean.cosine(mean));
-        let moved_length = (1.0 + mean_square + 2.0 * cosine(searcher, mean, tool)?).max(1e-6).sqrt();
-        let moved = (old + mean.cosine(query)) / moved_length;
+        let (old, moved) = cosines_before_and_after_moving(searcher, query, tool, mean)?;
         let nearest = self.vectors.iter().map(|known| known.cosine(query)).fold(ALIKE, f32::max);
         let bonus = PER_DEVIATION * (moved - OF_OLD_COSINE * old - NEARER_TO_ALL) / deviation
             + FOR_ALL_WORDS * shared_words
             - OF_KEYWORDS * evidence.weigh(searcher, tool).0.min(MAX_KEYWORDS)
-            + PER_VARIETY * (1.0 - mean_square.sqrt())
+            + PER_VARIETY * (1.0 - mean.cosine(mean).sqrt())
             + PER_ALIKE * (nearest - ALIKE)
             + FOR_BEING_USED;
 

@@ -12,16 +12,16 @@ The first line printed is the base URL.
 """
 
 import argparse
-import contextlib
 import json
 import re
 import threading
 import time
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 from model_server import Json, OpenAi, Refusal, require
+from quiet_handler import QuietHandler
 
 DIMENSIONS = 200
 MAX_TEXTS = 32
@@ -68,14 +68,8 @@ class Server(ThreadingHTTPServer):
             return order
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Handler(QuietHandler):
     server: Server
-
-    def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):
-            super().handle()
 
     def do_POST(self) -> None:
         try:
@@ -104,9 +98,6 @@ class Handler(BaseHTTPRequestHandler):
         if order == "short":
             reply["data"].pop()
         return reply
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def main() -> None:

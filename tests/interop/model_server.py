@@ -14,7 +14,6 @@ The first line printed is the base URL.
 
 import argparse
 import base64
-import contextlib
 import itertools
 import json
 import re
@@ -24,9 +23,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Protocol
+
+from quiet_handler import QuietHandler
 
 Json = dict[str, Any]
 Listing = Callable[[Json], list[Any]]
@@ -320,15 +321,8 @@ class Server(ThreadingHTTPServer):
             return next(self._steps)
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Handler(QuietHandler):
     server: Server
-
-    def handle(self) -> None:
-        # A client that exits resets its idle connection.
-        with contextlib.suppress(ConnectionError):
-            super().handle()
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -368,9 +362,6 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("retry-after-ms", "10")
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def main() -> None:

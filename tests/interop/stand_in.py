@@ -8,7 +8,6 @@ The first line printed is the base URL.
 """
 
 import argparse
-import contextlib
 import json
 import re
 import threading
@@ -18,10 +17,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.message import Message
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
+
+from quiet_handler import QuietHandler
 
 Json = dict[str, Any]
 Reply = Json | tuple[int, Json]
@@ -172,15 +173,8 @@ class Server(ThreadingHTTPServer):
             return self.stand_in.answer(request)
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Handler(QuietHandler):
     server: Server
-
-    def handle(self) -> None:
-        # A client that exits resets its idle connection.
-        with contextlib.suppress(ConnectionError):
-            super().handle()
 
     def do_GET(self) -> None:
         url = urlsplit(self.path)
@@ -201,9 +195,6 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(encoded)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def serve(kind: type[StandIn], description: str) -> None:

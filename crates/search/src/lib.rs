@@ -26,8 +26,8 @@ mod words;
 
 pub use keyword::KeywordIndex;
 pub use meaning::{
-    EmbeddingService, Encoder, EncoderError, EncoderFiles, Pooling, Record, Subject, VectorCache, VectorKey, Vectors,
-    VectorsBuilder, adapt_to_tools,
+    EmbeddingService, Encoder, EncoderError, EncoderFiles, Network, Pooling, Record, Subject, VectorCache, VectorKey, Vectors,
+    VectorsBuilder,
 };
 pub use rank::{Hit, Parts};
 pub use scope::Scope;

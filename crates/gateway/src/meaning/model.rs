@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tokio::sync::watch;
 use toolcrib_config::Search;
-use toolcrib_search::{Encoder, EncoderFiles, Pooling, adapt_to_tools};
+use toolcrib_search::{Encoder, EncoderFiles, Network, Pooling};
 
 use super::Meaning;
 use super::hub::{Pin, Repository};
@@ -49,16 +49,16 @@ pub(super) async fn load(
             tokenizer_json: repository.first_of(&[TOKENIZER_FILE], progress).await?,
             onnx: repository.first_of(&onnx_files, progress).await?,
             pooling: if uses_first_token { Pooling::FirstToken } else { Pooling::Mean },
-            is_adapted: false,
+            network: Network::Other,
             query_prefix: settings.query_prefix.clone(),
             tool_prefix: settings.tool_prefix.clone(),
         };
-        let (may_adapt, was_checked) = (settings.adapt, name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
+        let (adapted, was_checked) = (settings.adapt, name == DEFAULT_MODEL && onnx_files[0] == ONNX_FILES[0]);
         off_thread(move || {
-            // The adapter is for one file, wherever that is kept.
-            files.is_adapted =
-                may_adapt && (was_checked || super::hub::matches(&files.onnx, Some(DEFAULT_PIN.sha256[0].1)));
-            files.is_adapted.then(|| adapt_to_tools(&mut files.onnx));
+            // The default file is known wherever it is kept.
+            if was_checked || super::hub::matches(&files.onnx, Some(DEFAULT_PIN.sha256[0].1)) {
+                files.network = Network::Default { adapted };
+            }
             Encoder::load(files).map_err(|error| error.to_string())
         })
         .await

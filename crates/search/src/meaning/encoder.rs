@@ -3,7 +3,7 @@
 use toolcrib_catalog::text::clip;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::onnx::{MAX_TOKENS, Onnx};
+use super::local::{Local, MAX_TOKENS};
 
 const TEXT_BYTES: usize = MAX_TOKENS * 12;
 /// Its vector tells how many dimensions there are.
@@ -14,11 +14,18 @@ pub struct EncoderFiles {
     pub onnx: Vec<u8>,
     pub tokenizer_json: Vec<u8>,
     pub pooling: Pooling,
-    /// Whether `onnx` is the default model after [`adapt_to_tools`](super::adapt_to_tools).
-    pub is_adapted: bool,
+    pub network: Network,
     /// Put before each request and each tool, for models trained with such markers.
     pub query_prefix: String,
     pub tool_prefix: String,
+}
+
+/// What an ONNX file is known to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Network {
+    /// The default encoder's quantised file, by its checksum. If `adapted`, it is taught to match requests with tools.
+    Default { adapted: bool },
+    Other,
 }
 
 /// How the vectors of a text's tokens become one.
@@ -42,6 +49,12 @@ pub enum EncoderError {
     Service(String),
 }
 
+impl EncoderError {
+    pub(super) fn unsuitable(why: impl std::fmt::Display) -> Self {
+        Self::Unsuitable(why.to_string())
+    }
+}
+
 /// A model that runs elsewhere. Its calls block.
 pub trait EmbeddingService: Send + Sync {
     /// One vector for each text, in order. It may take its time.
@@ -55,7 +68,7 @@ pub trait EmbeddingService: Send + Sync {
 }
 
 enum Backend {
-    Onnx(Box<Onnx>),
+    Local(Box<Local>),
     Service(Box<dyn EmbeddingService>),
 }
 
@@ -70,13 +83,15 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn load(files: EncoderFiles) -> Result<Self, EncoderError> {
-        let EncoderFiles { onnx, tokenizer_json, pooling, is_adapted, query_prefix, tool_prefix } = files;
-        let fingerprint =
-            hash([&onnx, &tokenizer_json, tool_prefix.as_bytes(), &[pooling as u8], query_prefix.as_bytes()]);
-        let model = Onnx::load(onnx, &tokenizer_json, pooling)?;
-        let dimensions = model.embed(PROBE)?.len();
+        let EncoderFiles { onnx, tokenizer_json, pooling, network, query_prefix, tool_prefix } = files;
+        let is_adapted = network == Network::Default { adapted: true };
+        let adapter = if is_adapted { super::minilm::ADAPTER } else { &[] };
+        let settings = format!("{network:?}\0{pooling:?}\0{query_prefix}\0{tool_prefix}");
+        let fingerprint = hash([&onnx, adapter, &tokenizer_json, settings.as_bytes()]);
+        let model = Local::load(onnx, network, &tokenizer_json, pooling)?;
+        let dimensions = model.embed(&[PROBE.into()])?.concat().len();
         Ok(Self {
-            backend: Backend::Onnx(model.into()),
+            backend: Backend::Local(model.into()),
             query_prefix,
             tool_prefix,
             is_adapted,
@@ -94,7 +109,7 @@ impl Encoder {
     ) -> Result<Self, EncoderError> {
         let dimensions = service.embed_batch(&[PROBE.into()]).map_err(EncoderError::Service)?.concat().len();
         if dimensions == 0 {
-            return Err(EncoderError::Unsuitable("its vectors are empty".into()));
+            return Err(EncoderError::unsuitable("its vectors are empty"));
         }
         let fingerprint = hash([format!("{name}\0{dimensions}\0{query_prefix}\0{tool_prefix}").as_bytes()]);
         Ok(Self {
@@ -119,7 +134,7 @@ impl Encoder {
     /// `None` for a model in this process.
     pub fn service(&self) -> Option<&dyn EmbeddingService> {
         match &self.backend {
-            Backend::Onnx(_) => None,
+            Backend::Local(_) => None,
             Backend::Service(service) => Some(&**service),
         }
     }
@@ -128,7 +143,7 @@ impl Encoder {
     pub(crate) fn embed_query(&self, query: &str) -> Result<Vec<f32>, EncoderError> {
         let text = marked(&self.query_prefix, query);
         self.checked(match &self.backend {
-            Backend::Onnx(model) => model.embed(&text)?,
+            Backend::Local(model) => model.embed(&[text])?.concat(),
             Backend::Service(service) => service.embed_query(text).map_err(EncoderError::Service)?,
         })
     }
@@ -136,7 +151,7 @@ impl Encoder {
     /// A unit vector for each of these [`marked`] texts.
     pub(super) fn embed_all(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, EncoderError> {
         let vectors = match &self.backend {
-            Backend::Onnx(model) => texts.iter().map(|text| model.embed(text)).collect::<Result<_, _>>()?,
+            Backend::Local(model) => model.embed(texts)?,
             Backend::Service(service) => service.embed_batch(texts).map_err(EncoderError::Service)?,
         };
         vectors.into_iter().map(|vector| self.checked(vector)).collect()

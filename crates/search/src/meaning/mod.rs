@@ -1,16 +1,16 @@
 //! Search by meaning: a sentence encoder, the vectors that it gives for tools, and their cache on disk.
 
-mod adapter;
 mod cache;
 mod encoder;
-mod onnx;
+mod graph;
+mod local;
+mod minilm;
 mod subject;
 mod tool_text;
 mod vectors;
 
-pub use adapter::adapt_to_tools;
 pub use cache::{Record, VectorCache};
-pub use encoder::{EmbeddingService, Encoder, EncoderError, EncoderFiles, Pooling};
+pub use encoder::{EmbeddingService, Encoder, EncoderError, EncoderFiles, Network, Pooling};
 pub use subject::Subject;
 pub use tool_text::VectorKey;
 pub(crate) use vectors::Quantised;

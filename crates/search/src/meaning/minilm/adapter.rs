@@ -7,11 +7,11 @@
 use half::f16;
 use rayon::prelude::*;
 
-const ADAPTER: &[u8] = include_bytes!("../../adapter/minilm-tools.bin");
+pub(crate) const ADAPTER: &[u8] = include_bytes!("../../../adapter/minilm-tools.bin");
 
 /// Adapts `onnx/model_quantized.onnx` of the default encoder to tools. The offsets hold for that one file, so its
 /// checksum must have been checked. `None` if it is too short to be that file.
-pub fn adapt_to_tools(onnx: &mut [u8]) -> Option<()> {
+pub(super) fn apply(onnx: &mut [u8]) -> Option<()> {
     let floats =
         |bytes: &[u8]| bytes.as_chunks().0.iter().map(|pair| f16::from_le_bytes(*pair).to_f32()).collect::<Vec<_>>();
     let mut records = ADAPTER;

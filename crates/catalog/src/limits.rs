@@ -9,7 +9,7 @@ pub const NAME_BYTES: usize = 1024;
 /// Levels of objects and arrays in a definition.
 pub const NESTING: usize = 100;
 
-/// Tools from one source. The keyword index keeps a tool's position in 24 bits.
+/// Tools from one source.
 pub const TOOLS_PER_SOURCE: usize = 1 << 24;
 
 /// Characters in an id. Clients allow 64, of which `mcp__toolcrib__` takes 15.

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::ToolSet;
 use crate::schema::{self, Fault, Validator};
@@ -45,8 +46,18 @@ pub(crate) struct Entry {
     pub schema: Option<Box<str>>,
     /// Where the definition lies in the set's text.
     pub span: Range<usize>,
+    /// Of the definition's text, and of how it was given its app and id.
+    pub line_hash: u64,
     #[serde(skip)]
     pub validator: OnceLock<Box<Validator>>,
+}
+
+impl Entry {
+    /// The same line in another text, before anything is said of it.
+    pub fn moved_to(&self, span: Range<usize>) -> Self {
+        let (name, id) = (self.name.clone(), self.id.clone());
+        Self { name, id, description: None, schema: None, span, validator: OnceLock::new(), ..*self }
+    }
 }
 
 /// A tool in a [`ToolSet`].
@@ -81,6 +92,13 @@ impl<'a> Tool<'a> {
     /// The definition as the source wrote it: a JSON object.
     pub fn json(self) -> &'a [u8] {
         &self.set.text[self.entry.span.clone()]
+    }
+
+    /// Changes with the tool's definition, its names, or what the operator says of it.
+    pub fn fingerprint(self) -> u64 {
+        let Entry { line_hash, description, schema, .. } = self.entry;
+        let said = [description, schema].into_iter().zip(1..).filter_map(|(text, mark)| Some((text.as_ref()?, mark)));
+        said.fold(*line_hash, |hash, (text, mark)| xxh3_64_with_seed(text.as_bytes(), hash ^ mark))
     }
 
     /// The operator's description in place of the source's, if there is one.

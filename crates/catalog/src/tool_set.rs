@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::schema::Spellings;
 use crate::tool::Entry;
@@ -32,6 +33,8 @@ pub(crate) struct AppEntry {
     pub name: String,
     pub description: String,
     pub spellings: Spellings,
+    /// The hash of the tools that `spellings` was settled from.
+    settled_from: u64,
 }
 
 /// What is said of apps and tools apart from their definitions.
@@ -67,8 +70,34 @@ pub struct SetAside {
 
 impl ToolSet {
     pub fn parse(text: Bytes, naming: Naming<'_>) -> Self {
-        let heads: Vec<_> =
-            json_lines(&text).into_par_iter().map(|(line, span)| (line, Head::read(&text, span, naming))).collect();
+        Self::default().revise(text, naming, &Descriptions::default())
+    }
+
+    /// The set that `text` defines. It is the same whatever `self` holds, but what the two share is not worked out again.
+    pub fn revise(&self, text: Bytes, naming: Naming<'_>, descriptions: &Descriptions) -> Self {
+        let mut set = self.read(text, naming);
+        set.describe(descriptions);
+        set.settle_spellings(self, &descriptions.keep_spellings);
+        set
+    }
+
+    /// For each tool, its position in `earlier`, if it is there unchanged.
+    pub fn positions_in(&self, earlier: &Self) -> Vec<Option<usize>> {
+        let positions: HashMap<_, _> = earlier.tools().map(Tool::fingerprint).zip(0..).collect();
+        self.tools().map(|tool| positions.get(&tool.fingerprint()).copied()).collect()
+    }
+
+    fn read(&self, text: Bytes, naming: Naming<'_>) -> Self {
+        let known: HashMap<_, _> = self.tools().map(|tool| (tool.entry.line_hash, tool)).collect();
+        let seed = xxh3_64(format!("{naming:?}").as_bytes());
+        let head = |span: Range<usize>| {
+            let line_hash = xxh3_64_with_seed(&text[span.clone()], seed);
+            match known.get(&line_hash) {
+                Some(tool) => Ok(Head { app: tool.app().into(), entry: tool.entry.moved_to(span) }),
+                None => Head::read(&text, span, naming, line_hash),
+            }
+        };
+        let heads: Vec<_> = json_lines(&text).into_par_iter().map(|(line, span)| (line, head(span))).collect();
 
         let mut set = Self { text: text.clone(), ..Self::default() };
         let mut app_numbers: HashMap<Cow<'_, str>, u32> = HashMap::default();
@@ -100,8 +129,7 @@ impl ToolSet {
         self.text = text;
     }
 
-    /// Takes in what is said of the tools, and then settles how each app spells its parameters.
-    pub fn describe(&mut self, descriptions: &Descriptions) {
+    fn describe(&mut self, descriptions: &Descriptions) {
         for app in &mut self.apps {
             app.description = descriptions.apps.get(&app.name).cloned().unwrap_or_default();
         }
@@ -109,12 +137,20 @@ impl ToolSet {
             [entry.description, entry.schema] = [&descriptions.tools, &descriptions.schemas]
                 .map(|texts| Some(texts.get(&self.apps[entry.app as usize].name)?.get(&*entry.name)?.as_str().into()));
         }
+    }
+
+    fn settle_spellings(&mut self, earlier: &Self, kept_as_they_are: &BTreeSet<String>) {
         let mut by_app = vec![Vec::new(); self.apps.len()];
-        let respelt = self.tools().filter(|tool| !descriptions.keep_spellings.contains(tool.app()));
+        let respelt = self.tools().filter(|tool| !kept_as_they_are.contains(tool.app()));
         respelt.for_each(|tool| by_app[tool.entry.app as usize].push(tool));
-        let spellings: Vec<_> =
-            by_app.into_par_iter().map(|tools| Spellings::of(tools.into_iter().map(Tool::parameter_names))).collect();
-        self.apps.iter_mut().zip(spellings).for_each(|(app, spellings)| app.spellings = spellings);
+        let known: HashMap<_, _> = earlier.apps.iter().map(|app| (app.settled_from, &app.spellings)).collect();
+        let settle = |tools: Vec<Tool<'_>>| {
+            let hash = tools.iter().fold(0, |hash, tool| xxh3_64_with_seed(&tool.fingerprint().to_le_bytes(), hash));
+            let afresh = || Spellings::of(tools.into_iter().map(Tool::parameter_names));
+            (hash, known.get(&hash).map_or_else(afresh, |&known| known.clone()))
+        };
+        let settled: Vec<_> = by_app.into_par_iter().map(settle).collect();
+        self.apps.iter_mut().zip(settled).for_each(|(app, settled)| (app.settled_from, app.spellings) = settled);
     }
 
     pub fn len(&self) -> usize {
@@ -170,7 +206,7 @@ struct Line<'a> {
 }
 
 impl<'a> Head<'a> {
-    fn read(text: &'a [u8], span: Range<usize>, naming: Naming<'a>) -> Result<Self, String> {
+    fn read(text: &'a [u8], span: Range<usize>, naming: Naming<'a>, line_hash: u64) -> Result<Self, String> {
         const SHAPE: &str = r#"write one tool a line, as {"app", "name", "description", "inputSchema"}"#;
         let json = &text[span.clone()];
         if json.len() > limits::DEFINITION_BYTES {
@@ -215,6 +251,7 @@ impl<'a> Head<'a> {
             description: None,
             schema: None,
             span,
+            line_hash,
             validator: Default::default(),
         };
         Ok(Self { app, entry })

@@ -119,10 +119,18 @@ pub(crate) struct Indexed {
 
 impl Indexed {
     pub fn build(definitions: Bytes, naming: Naming<'_>, descriptions: &Descriptions) -> Self {
-        let mut set = ToolSet::parse(definitions, naming);
-        set.describe(descriptions);
-        let vector_keys = (0..set.len()).into_par_iter().map(|position| VectorKey::of(set.tool(position))).collect();
-        Self { keywords: Arc::new(KeywordIndex::build(&set)), vector_keys, set: Arc::new(set) }
+        Self::default().revise(definitions, naming, descriptions)
+    }
+
+    /// As [`build`](Self::build), but only the tools that differ from those of `self` are read.
+    pub fn revise(&self, definitions: Bytes, naming: Naming<'_>, descriptions: &Descriptions) -> Self {
+        let set = self.set.revise(definitions, naming, descriptions);
+        let origins = set.positions_in(&self.set);
+        let key = |(at, origin): (usize, &Option<usize>)| {
+            origin.map_or_else(|| VectorKey::of(set.tool(at)), |origin| self.vector_keys[origin])
+        };
+        let vector_keys = origins.par_iter().enumerate().map(key).collect();
+        Self { keywords: Arc::new(self.keywords.revise(&set, &origins)), vector_keys, set: Arc::new(set) }
     }
 }
 

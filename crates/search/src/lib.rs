@@ -26,8 +26,8 @@ mod words;
 
 pub use keyword::KeywordIndex;
 pub use meaning::{
-    EmbeddingService, Encoder, EncoderError, EncoderFiles, Network, Pooling, Record, Subject, VectorCache, VectorKey, Vectors,
-    VectorsBuilder,
+    EmbeddingService, Encoder, EncoderError, EncoderFiles, Network, Pooling, Record, Subject, VectorCache, VectorKey,
+    Vectors, VectorsBuilder,
 };
 pub use rank::{Hit, Parts};
 pub use scope::Scope;
@@ -36,4 +36,4 @@ pub use signals::examples::{ExampleWords, Examples};
 pub use signals::learned::Lessons;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.
-pub const INDEX_FORMAT: u32 = 3;
+pub const INDEX_FORMAT: u32 = 4;

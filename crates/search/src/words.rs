@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 use rust_stemmers::{Algorithm, Stemmer};
 use toolcrib_catalog::words::is_unspaced;
 pub(crate) use toolcrib_catalog::words::{spaced, split};
@@ -49,6 +50,11 @@ impl Analyzer {
             }
         }
     }
+}
+
+/// A request's terms, each once.
+pub(crate) fn distinct_terms(request: &str) -> impl Iterator<Item = Term> {
+    Analyzer::default().terms(request).into_iter().sorted_unstable().dedup()
 }
 
 /// Overlapping pairs of characters, which stand in for words where a script does not mark them.

@@ -45,7 +45,7 @@ pub(super) fn only_other_spelling<'a>(name: &str, candidates: impl Iterator<Item
 }
 
 /// An app's parameters that are shown under another spelling than their own.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Spellings(HashMap<String, String>);
 
 impl Spellings {

@@ -251,13 +251,13 @@ impl Upkeep {
             .as_ref()
             .is_some_and(|old| old.tools.iter().map(|tool| tool.get()).eq(listing.tools.iter().map(|tool| tool.get())));
         if !has_same_tools {
-            let (settings, lines) = (settings.clone(), as_lines(&listing.tools));
+            let (settings, lines, earlier) = (settings.clone(), as_lines(&listing.tools), source.indexed.clone());
             let descriptions = descriptions(config, [(settings.name.clone(), settings.description.clone())]);
             source.indexed = Arc::new(
                 off_thread(move || {
                     let naming =
                         if settings.prefix { Naming::App(&settings.name) } else { Naming::Unprefixed(&settings.name) };
-                    Indexed::build(lines, naming, &descriptions)
+                    earlier.revise(lines, naming, &descriptions)
                 })
                 .await,
             );

@@ -24,7 +24,9 @@ pub struct EncoderFiles {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Network {
     /// The default encoder's quantised file, by its checksum. If `adapted`, it is taught to match requests with tools.
-    Default { adapted: bool },
+    Default {
+        adapted: bool,
+    },
     Other,
 }
 

@@ -6,11 +6,11 @@
 
 use toolcrib_catalog::ToolIndex;
 
+use crate::keyword::Role;
 use crate::meaning::Quantised;
-use crate::words::Analyzer;
-use crate::{Ranker, Scope, Searcher, keyword, overlap, top};
+use crate::{Ranker, Scope, Searcher, keyword, overlap, top, words};
 
-const PER_RAREST_WORD: f32 = 0.9;
+const PER_RAREST_WORD: f32 = 0.8;
 /// The weights of the tool's own vector, and of that of its app's tools together.
 const OF_TOOL: f32 = 0.66;
 const OF_TOPIC: f32 = 0.15;
@@ -73,7 +73,8 @@ impl Evidence {
             };
         }
         let meaning = if ranker == Ranker::Hybrid { meaning(searcher, query, scope) } else { None };
-        let keyword_scores = keyword_scores(searcher, query, scope);
+        let keyword_scores =
+            keyword_scores(searcher, query, scope, if meaning.is_some() { Role::BesideMeaning } else { Role::Alone });
         Self { keyword_spread: Some(Spread::of(&keyword_scores, scope.len())), keyword_scores, meaning, rarest }
     }
 
@@ -136,15 +137,12 @@ impl Evidence {
     }
 }
 
-fn keyword_scores(searcher: &Searcher, query: &str, scope: &Scope) -> Vec<f32> {
-    let mut terms = Analyzer::default().terms(query);
-    terms.sort_unstable();
-    terms.dedup();
+fn keyword_scores(searcher: &Searcher, query: &str, scope: &Scope, role: Role) -> Vec<f32> {
     let mut scores = vec![0.0; searcher.catalog.len()];
-    for term in terms {
+    for term in words::distinct_terms(query) {
         let rarity = searcher.rarity(term);
         for (set, segment) in searcher.segments.iter().enumerate() {
-            segment.keywords.accumulate(term, rarity, &mut scores[searcher.catalog.range_of_set(set)]);
+            segment.keywords.accumulate(term, rarity, role, &mut scores[searcher.catalog.range_of_set(set)]);
         }
     }
     scope.fill_outside(&mut scores, 0.0);

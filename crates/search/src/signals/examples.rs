@@ -11,7 +11,7 @@ use toolcrib_catalog::ToolIndex;
 
 use crate::meaning::Quantised;
 use crate::rank::evidence::{Evidence, cosines_before_and_after_moving};
-use crate::words::{Analyzer, Term};
+use crate::words::{Analyzer, Term, distinct_terms};
 use crate::{Scope, Searcher, Vectors, keyword, top};
 
 // Chosen on training/pairs/{business,developer}.txt. Gains are in standard deviations of the mixed score.
@@ -78,10 +78,7 @@ impl Resemblance {
     pub fn of(searcher: &Searcher, query: &str, evidence: &Evidence, scope: &Scope) -> Option<Self> {
         enriched(searcher).next().filter(|_| !query.is_empty())?;
         let (mut shared_words, mut total) = (vec![0.0; searcher.catalog.len()], f32::MIN_POSITIVE);
-        let mut terms = Analyzer::default().terms(query);
-        terms.sort_unstable();
-        terms.dedup();
-        for term in terms {
+        for term in distinct_terms(query) {
             let holders = enriched(searcher).flat_map(|(start, examples)| {
                 examples.words.holders.get(&term).into_iter().flatten().map(move |&position| start + position as usize)
             });

@@ -32,7 +32,8 @@ fn mix_text(tokens: &[Token], mixed: &mut [[Head; HEADS]]) {
     let mut scores = vec![[0.0; LANES]; tokens.len() * blocks];
     // The lanes past the last token start from a score that no softmax notices.
     let start = |at| if at < tokens.len() { 0.0 } else { -1e4 };
-    let starts: Vec<[f32; LANES]> = (0..blocks).map(|at| std::array::from_fn(|lane| start(at * LANES + lane))).collect();
+    let starts: Vec<[f32; LANES]> =
+        (0..blocks).map(|at| std::array::from_fn(|lane| start(at * LANES + lane))).collect();
     for head in 0..HEADS {
         for (at, [_, key, _]) in tokens.iter().enumerate() {
             for (lanes, value) in keys[at / LANES].iter_mut().zip(&key[head]) {

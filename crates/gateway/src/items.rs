@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use toolcrib_catalog::consolidate::{Group, Member, consolidate};
-use toolcrib_catalog::{Effect, ToolIndex, is_legal_id, long_id, may_be_of_app, short_id};
+use toolcrib_catalog::consolidate::{Group, Member, consolidate, possible_names};
+use toolcrib_catalog::{App, Effect, ToolIndex, is_legal_id, long_id, may_be_of_app, short_id};
 use toolcrib_config::{Tier, ToolSettings};
 
 use crate::{Permission, Snapshot, View};
@@ -53,6 +53,35 @@ impl Snapshot {
             .collect()
     }
 
+    /// Whether one of an app's automatic groups could have an id that `is_wanted`, found without making the groups.
+    pub(crate) fn may_have_group(&self, app: &App, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let (id_of, mut ids) = (self.group_ids(app), HashSet::new());
+        possible_names(&self.catalog, &self.groupable_tools(app)).iter().any(|name| {
+            let id = id_of(name);
+            // A group whose id is taken is given another.
+            is_wanted(&id) || self.catalog.resolve(&id).is_some() || !ids.insert(id)
+        })
+    }
+
+    fn groupable_tools(&self, app: &App) -> Vec<ToolIndex> {
+        let settings = self.config.apps.get(&app.name);
+        let is_groupable = |&tool: &ToolIndex| {
+            let rule = self.rule(tool);
+            rule.permission != Permission::Denied
+                && !rule.is_core
+                && !self.source_of(tool).has_placeholders()
+                && settings.is_none_or(|own| own.consolidate && !own.separate.matches(self.catalog.tool(tool).name()))
+        };
+        app.tools.iter().copied().filter(is_groupable).collect()
+    }
+
+    /// From the name of one of an app's groups to its id.
+    fn group_ids(&self, app: &App) -> impl Fn(&str) -> String {
+        let server = app.tools.first().and_then(|&tool| self.source_of(tool).server());
+        let is_prefixed = server.is_none_or(|server| server.settings.prefix);
+        move |name| if !is_prefixed && is_legal_id(name) { name.to_owned() } else { short_id(&app.name, name) }
+    }
+
     fn lay_out(&self, number: usize) -> Groups {
         let (catalog, app) = (&self.catalog, &self.catalog.apps()[number]);
         let settings = self.config.apps.get(&app.name).cloned().unwrap_or_default();
@@ -64,16 +93,9 @@ impl Snapshot {
             own.actions.values().cloned().chain(own.from.clone()).chain(own.core.then(|| shown.clone()))
         });
         let claimed: HashSet<_> = claims.filter_map(|name| tool_named(&name)).collect();
-        let is_free = |tool: &ToolIndex| {
-            let rule = self.rule(*tool);
-            rule.permission != Permission::Denied
-                && !self.source_of(*tool).has_placeholders()
-                && !rule.is_core
-                && !claimed.contains(tool)
-                && !settings.separate.matches(catalog.tool(*tool).name())
-        };
-        let free: Vec<_> = app.tools.iter().copied().filter(is_free).collect();
-        let mut automatic = if settings.consolidate { consolidate(catalog, &free) } else { Vec::new() };
+        let mut free = self.groupable_tools(app);
+        free.retain(|tool| !claimed.contains(tool));
+        let mut automatic = consolidate(catalog, &free);
 
         let mut groups = Groups::default();
         let mut own_groups = Vec::new();
@@ -117,16 +139,8 @@ impl Snapshot {
             own_groups.push((group, Some(own)));
         }
 
-        let is_prefixed = app
-            .tools
-            .first()
-            .and_then(|&tool| self.source_of(tool).server())
-            .is_none_or(|server| server.settings.prefix);
-        let mut ids = HashSet::new();
+        let (id_of, mut ids) = (self.group_ids(app), HashSet::new());
         for (mut group, own) in own_groups.into_iter().chain(automatic.into_iter().map(|group| (group, None))) {
-            let id_of = |name: &str| {
-                if !is_prefixed && is_legal_id(name) { name.to_owned() } else { short_id(&app.name, name) }
-            };
             let names =
                 std::iter::once(group.name.clone()).chain((2..).map(|number| format!("{}_{number}", group.name)));
             let is_unused = |name: &String| catalog.resolve(&id_of(name)).is_none() && ids.insert(id_of(name));

@@ -1,11 +1,19 @@
 //! The one decision on each real tool. Search, lists, suggestions and every route of a call all read it.
 
-use toolcrib_catalog::{Effect, Tool};
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use toolcrib_catalog::{Catalog, Effect, Tool, ToolIndex};
 use toolcrib_config::{Config, Patterns, Policy, Tier, Verdict};
 
 use crate::Source;
+use crate::accounts::Home;
 use crate::source::Kind;
 
+/// Fewer are not worth handing to another thread.
+const TOOLS_IN_JOB: usize = 4_096;
+
+/// What holds for one tool, whoever calls it. A plan can only take more away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rule {
     pub permission: Permission,
@@ -25,8 +33,35 @@ pub enum Permission {
     Denied,
 }
 
+/// One for each tool, before what the config says of groups. `compounds` has the tools that each compound calls.
+pub(crate) fn rules(
+    catalog: &Catalog,
+    sources: &[Source],
+    config: &Config,
+    homes: &HashMap<String, Home>,
+    compounds: &HashMap<ToolIndex, Vec<Option<ToolIndex>>>,
+) -> Vec<Rule> {
+    let rule = |index: ToolIndex| {
+        let (tool, source) = (catalog.tool(index), &sources[catalog.locate(index).0]);
+        let rule = Rule::of(tool, source, config);
+        // A platform may list an app whose name belongs to another source.
+        let is_displaced = source.platform().is_some_and(|part| {
+            homes.get(tool.app()).is_none_or(|home| home.provider != part.platform.settings().name())
+        });
+        if is_displaced { Rule { permission: Permission::Denied, ..rule } } else { rule }
+    };
+    let mut rules: Vec<_> = (0..catalog.len()).into_par_iter().with_min_len(TOOLS_IN_JOB).map(rule).collect();
+    catalog.shadowed().iter().for_each(|&tool| rules[tool].permission = Permission::Denied);
+    for (&compound, calls) in compounds {
+        if let Some(effect) = calls.iter().flatten().map(|&call| rules[call].effect).max() {
+            rules[compound].effect = effect;
+        }
+    }
+    rules
+}
+
 impl Rule {
-    pub(crate) fn of(tool: Tool<'_>, source: &Source, config: &Config) -> Self {
+    fn of(tool: Tool<'_>, source: &Source, config: &Config) -> Self {
         let (server, policy, app) = (source.server(), &config.policy, config.apps.get(tool.app()));
         let settings = server.map(|server| &*server.settings);
         let effect = match tool.effect() {

@@ -16,7 +16,7 @@ use crate::enrich::Enriched;
 use crate::items::Layout;
 use crate::source::{Kind, SKILLS_APP};
 use crate::view::{Access, Reach, Sight};
-use crate::{Grouped, Permission, Rule, Source};
+use crate::{Grouped, Permission, Rule, Source, policy};
 
 /// Each takes a bit for every tool, and its lists.
 const MAX_SIGHTS: usize = 16_384;
@@ -34,7 +34,7 @@ pub struct Snapshot {
     pub(crate) homes: HashMap<String, Home>,
     /// One for each app.
     pub(crate) layouts: Arc<[Layout]>,
-    named_groups: HashMap<ToolIndex, Vec<Arc<Grouped>>>,
+    named_groups: Arc<HashMap<ToolIndex, Vec<Arc<Grouped>>>>,
     skills_app: Option<usize>,
     /// The tools that each compound calls. One that is not in the catalog is `None`.
     compounds: HashMap<ToolIndex, Vec<Option<ToolIndex>>>,
@@ -70,52 +70,36 @@ impl Snapshot {
         };
         let catalog = searcher.catalog().clone();
 
-        let rules =
-            sources.iter().flat_map(|source| source.tools().tools().map(|tool| Rule::of(tool, source, &config)));
-        let mut rules: Vec<_> = rules.collect();
-        catalog.shadowed().iter().for_each(|&tool| rules[tool].permission = Permission::Denied);
         let homes = accounts::homes(&sources);
-        for (set, part) in sources.iter().enumerate().filter_map(|(set, source)| Some((set, source.platform()?))) {
-            let is_its_app = |tool| {
-                homes.get(catalog.tool(tool).app()).is_some_and(|home| home.provider == part.platform.settings().name())
-            };
-            catalog
-                .range_of_set(set)
-                .filter(|&tool| !is_its_app(tool))
-                .for_each(|tool| rules[tool].permission = Permission::Denied);
-        }
         let calls_of = |(name, compound): (&String, &Compound)| {
             Some((
                 catalog.resolve(&long_id(COMPOUND_APP, name))?,
                 compound.calls.iter().map(|call| catalog.resolve(&call.tool)).collect(),
             ))
         };
-        let compounds: HashMap<_, Vec<_>> = config.compounds.iter().filter_map(calls_of).collect();
-        for (&compound, calls) in &compounds {
-            rules[compound].effect = calls
-                .iter()
-                .flatten()
-                .map(|&call: &ToolIndex| rules[call].effect)
-                .max()
-                .unwrap_or(rules[compound].effect);
-        }
-        let groups_alike = |previous: &&Self| {
+        let compounds = config.compounds.iter().filter_map(calls_of).collect();
+        // Most new snapshots bring only vectors, examples or a source's status.
+        let ruled_alike = previous.filter(|previous| {
             let holds_alike = |(a, b): (&Source, &Source)| {
                 a.server().map(|server| &server.held) == b.server().map(|server| &server.held)
             };
             Arc::ptr_eq(&previous.catalog, &catalog)
                 && Arc::ptr_eq(&previous.config, &config)
                 && previous.sources.iter().zip(&sources).all(holds_alike)
-        };
-        let layouts = match previous.filter(groups_alike) {
-            Some(previous) => previous.layouts.clone(),
-            None => catalog.apps().iter().map(|_| Layout::default()).collect(),
+        });
+        let (rules, layouts, named_groups) = match ruled_alike {
+            Some(previous) => (previous.rules.clone(), previous.layouts.clone(), previous.named_groups.clone()),
+            None => (
+                policy::rules(&catalog, &sources, &config, &homes, &compounds),
+                catalog.apps().iter().map(|_| Layout::default()).collect(),
+                Arc::default(),
+            ),
         };
         let skills_app = catalog
             .app_number(SKILLS_APP)
             .filter(|_| sources.iter().any(|source| matches!(source.kind, Kind::Skills(_))));
         let mut snapshot = Self {
-            named_groups: HashMap::new(),
+            named_groups,
             config,
             sources,
             catalog,
@@ -129,24 +113,30 @@ impl Snapshot {
             sights: RwLock::default(),
             reaches: RwLock::default(),
         };
-        snapshot.apply_rules_of_groups();
+        if ruled_alike.is_none() {
+            snapshot.apply_rules_of_groups();
+        }
         snapshot
     }
 
     /// What the config says of a group holds for its members, or a denied entity could be had by its tools' own ids.
     fn apply_rules_of_groups(&mut self) {
         let apps = self.catalog.apps();
-        let named: Vec<_> = (0..apps.len()).filter(|&app| self.has_named_groups(&apps[app])).collect();
-        let groups: Vec<_> = named.into_par_iter().flat_map_iter(|app| self.groups_of(app).to_vec()).collect();
+        let named = (0..apps.len()).into_par_iter().filter(|&app| self.has_named_groups(&apps[app]));
+        let groups: Vec<_> = named.flat_map_iter(|app| self.groups_of(app).to_vec()).collect();
+        let (policy, named_groups) = (&self.config.policy, Arc::make_mut(&mut self.named_groups));
         for grouped in groups {
+            let of_group = if policy.deny.matches(&grouped.id) {
+                Permission::Denied
+            } else if policy.ask.matches(&grouped.id) {
+                Permission::Confirmed
+            } else {
+                Permission::Allowed
+            };
             for member in &grouped.group.members {
-                let permission = &mut self.rules[member.tool].permission;
-                if self.config.policy.deny.matches(&grouped.id) {
-                    *permission = Permission::Denied;
-                } else if self.config.policy.ask.matches(&grouped.id) && *permission != Permission::Denied {
-                    *permission = Permission::Confirmed;
-                }
-                self.named_groups.entry(member.tool).or_default().push(grouped.clone());
+                let rule = &mut self.rules[member.tool];
+                rule.permission = rule.permission.max(of_group);
+                named_groups.entry(member.tool).or_default().push(grouped.clone());
             }
         }
     }
@@ -167,7 +157,8 @@ impl Snapshot {
                     || !app.tools.iter().any(|&tool| pattern.matches_tool(self.catalog.tool(tool))))
         };
         apps.get(&app.name).is_some_and(|settings| !settings.tools.is_empty())
-            || lists.flat_map(Patterns::each).any(may_mean_group)
+            || (lists.clone().flat_map(Patterns::each).any(may_mean_group)
+                && self.may_have_group(app, |id| lists.clone().any(|patterns| patterns.matches(id))))
     }
 
     /// Of a tool and, if it is a compound, of its calls.

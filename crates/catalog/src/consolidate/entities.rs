@@ -13,17 +13,34 @@ type Entity = Vec<String>;
 type Entities = BTreeMap<Entity, Vec<(ToolIndex, Reading)>>;
 
 pub(super) fn find(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
+    shared_entities(catalog, tools).flat_map(|(entity, members)| tools_for(catalog, &entity, members)).collect()
+}
+
+/// Every name that [`tools_for`] could give, whatever the sizes of the schemas.
+pub(super) fn possible_names(catalog: &Catalog, tools: &[ToolIndex]) -> impl Iterator<Item = String> {
+    shared_entities(catalog, tools).flat_map(|(entity, members)| {
+        let noun = entity.join("_");
+        [BROWSE, MANAGE].into_iter().flat_map(move |verb| names(verb, &noun).take(members.len() / 2))
+    })
+}
+
+fn names(verb: &str, noun: &str) -> impl Iterator<Item = String> + use<> {
+    let first = format!("{verb}_{noun}");
+    std::iter::once(first.clone()).chain((2..).map(move |number| format!("{first}_{number}")))
+}
+
+/// The entities that several of `tools` act on.
+fn shared_entities(
+    catalog: &Catalog,
+    tools: &[ToolIndex],
+) -> impl Iterator<Item = (Entity, Vec<(ToolIndex, Reading)>)> {
     let mut entities = Entities::new();
     for (&tool, reading) in tools.iter().filter_map(|tool| Some((tool, Reading::of(catalog.tool(*tool))?))) {
         entities.entry(reading.entity.clone()).or_default().push((tool, reading));
     }
     join(&mut entities, owner_of_attribute);
     join(&mut entities, other_name);
-    entities
-        .into_iter()
-        .filter(|(_, members)| members.len() > 1)
-        .flat_map(|(entity, members)| tools_for(catalog, &entity, members))
-        .collect()
+    entities.into_iter().filter(|(_, members)| members.len() > 1)
 }
 
 /// Moves each entity's tools to the entity that `target` says it is the same as.
@@ -93,8 +110,7 @@ fn tools_for(catalog: &Catalog, entity: &Entity, mut members: Vec<(ToolIndex, Re
                 None => bins.push(vec![action.clone()]),
             }
         }
-        let names =
-            std::iter::once(format!("{verb}_{noun}")).chain((2..).map(|number| format!("{verb}_{noun}_{number}")));
+        let names = names(verb, &noun);
         groups.extend(bins.iter().filter(|bin| bin.len() > 1).zip(names).map(|(bin, name)| group(name, bin)));
     }
     groups

@@ -42,6 +42,13 @@ pub fn consolidate(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
     groups
 }
 
+/// The names of the groups that [`consolidate`] would make, and some more. It is several times faster, since it merges
+/// no entity's schemas.
+pub fn possible_names(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<String> {
+    let (families, rest) = families::find(catalog, tools);
+    families.into_iter().map(|family| family.name).chain(entities::possible_names(catalog, &rest)).collect()
+}
+
 impl Group {
     /// An entity tool with these actions.
     pub fn of_actions(catalog: &Catalog, name: String, summary: String, actions: Vec<(String, ToolIndex)>) -> Self {

@@ -97,6 +97,22 @@ fn a_pattern_for_an_entity_of_any_app_holds_for_its_tools() {
 }
 
 #[test]
+fn a_pattern_holds_for_a_group_whose_name_has_been_given_a_number() {
+    let field = |name: &str| json!({"type": "object", "properties": {name: {"enum": ["x".repeat(2_000)]}}});
+    let large = ["create", "delete", "move", "update"].map(|verb| (format!("{verb}_order"), field(verb)));
+    let displaced = ["get_cart", "delete_cart", "manage_cart"].map(|name| (name.to_owned(), json!({})));
+    for (tools, pattern, member) in
+        [(&large[..], "*_order_2", "shop__update_order"), (&displaced[..], "*_cart_2", "shop__delete_cart")]
+    {
+        let workspace = Workspace::new();
+        workspace
+            .catalog(tools.iter().map(|(name, schema)| json!({"app": "shop", "name": name, "inputSchema": schema})));
+        workspace.configure(&format!("catalogs = ['../tools.jsonl']\n[policy]\ndeny = ['{pattern}']"));
+        assert_contains(&workspace.run(&["call", member]).stderr, &["Unknown tool"]);
+    }
+}
+
+#[test]
 fn the_operator_can_regroup_rename_describe_and_hide() {
     let workspace = shop(
         3,

@@ -1,6 +1,7 @@
 //! What the HTTP server's settings and its address say about who may come in, and from where.
 
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Context;
 use axum::http::{HeaderMap, StatusCode};
@@ -18,6 +19,8 @@ use super::problem::Problem;
 pub struct Access {
     settings: Http,
     is_on_loopback: bool,
+    /// Set for good once the config has had a plan, so that a slip in editing it cannot let callers in again.
+    has_had_plans: AtomicBool,
     /// Where users reach this server, if that is known.
     pub(super) own_url: Option<Url>,
     pub(super) issuer: Option<Issuer>,
@@ -28,9 +31,8 @@ pub struct Access {
 
 impl Access {
     pub fn new(config: Config, address: SocketAddr) -> anyhow::Result<Self> {
-        let (mut settings, is_on_loopback) = (config.http, address.ip().is_loopback());
-        // A caller without a key would be the operator, whom no plan limits.
-        settings.require_key |= (!config.plans.is_empty() || settings.oidc.is_some()) && !settings.anonymous;
+        let (settings, is_on_loopback) = (config.http, address.ip().is_loopback());
+        let has_had_plans = AtomicBool::new(!config.plans.is_empty());
         let own_url =
             settings.public_url.clone().or_else(|| format!("http://{address}").parse().ok().filter(|_| is_on_loopback));
         let issuer = |oidc| {
@@ -41,7 +43,8 @@ impl Access {
         };
         let (issuer, known_keys) =
             (settings.oidc.clone().map(issuer).transpose()?, Cache::builder().time_to_live(TRUSTED_FOR).build());
-        let mut access = Self { settings, is_on_loopback, own_url, issuer, known_keys, console_key: None };
+        let mut access =
+            Self { settings, is_on_loopback, has_had_plans, own_url, issuer, known_keys, console_key: None };
         access.console_key = (access.keyless_owner() == Some(Owner::operator()))
             .then(|| format!("tcrib_{}", toolcrib_mcp::random_token()));
         Ok(access)
@@ -56,6 +59,16 @@ impl Access {
         if is_console_key { Some(Owner::admin("console")) } else { self.known_keys.get(secret) }
     }
 
+    /// Takes note of a config that may have been reloaded since the start.
+    pub(super) fn follow(&self, config: &Config) {
+        if !config.plans.is_empty() && !self.has_had_plans.load(Relaxed) {
+            if self.keyless_owner() == Some(Owner::operator()) {
+                tracing::warn!("the config now has plans, so callers need keys; see `toolcrib keys create USER`");
+            }
+            self.has_had_plans.store(true, Relaxed);
+        }
+    }
+
     /// Whom a request with no key is from, if it is let in.
     pub fn keyless_owner(&self) -> Option<Owner> {
         // Another host name means a proxy in front, through which anyone may come.
@@ -65,6 +78,8 @@ impl Access {
         match self.settings {
             Http { require_key: true, .. } => None,
             Http { anonymous: true, .. } => Some(Owner::anonymous()),
+            // A caller without a key would be the operator, whom no plan limits.
+            _ if self.takes_tokens() || self.has_had_plans.load(Relaxed) => None,
             _ => is_local.then(Owner::operator),
         }
     }

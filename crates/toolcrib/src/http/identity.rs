@@ -67,10 +67,12 @@ impl Server {
     }
 
     async fn admit(&self, headers: &HeaderMap) -> Result<Caller, Problem> {
+        let config = self.gateway.snapshot().config.clone();
+        self.access.follow(&config);
         let identity = self.identify(headers).await?.or_else(|| Some((self.access.keyless_owner()?, None)));
         let (owner, plan) =
             identity.ok_or_else(|| self.unauthorised("Send an API key, as `Authorization: Bearer KEY`"))?;
-        if let Some(unknown) = plan.as_ref().filter(|plan| !self.gateway.snapshot().config.plans.contains_key(*plan)) {
+        if let Some(unknown) = plan.as_ref().filter(|plan| !config.plans.contains_key(*plan)) {
             return Err(Problem::new(
                 StatusCode::FORBIDDEN,
                 format!("This token names the plan `{unknown:.80}`, which does not exist here"),

@@ -45,6 +45,24 @@ fn serving_beyond_this_machine_needs_a_key_or_the_operators_word() {
 }
 
 #[test]
+fn a_first_plan_makes_keys_needed_without_a_restart_and_its_removal_lets_no_one_back_in() {
+    let workspace = Workspace::with_faulty(&[], "");
+    let (ada, server) = (key_for(&workspace, "ada"), workspace.serve_http(&[]));
+    let session = server.post(&[], "initialize", json!({})).session;
+    let has_app =
+        || server.post(&[("authorization", &ada)], "tools/list", json!({})).message.to_string().contains("app__");
+    assert!(has_app());
+
+    workspace.configure(&format!("default_plan = 'free'\n{}[plans.free]\napps = []", workspace.faulty("app", &[])));
+    eventually("the plan holds", || !has_app());
+    assert_eq!(server.post(&[("mcp-session-id", &session)], "ping", json!({})).status, 401);
+
+    workspace.configure(&workspace.faulty("app", &[]));
+    eventually("the plan is gone", has_app);
+    assert_eq!(server.post(&[], "ping", json!({})).status, 401);
+}
+
+#[test]
 fn only_a_live_key_gets_in_and_it_is_never_passed_on() {
     let workspace = Workspace::new();
     let (_upstream, url) = workspace.listen(&program("python"), &workspace.faulty_args("app", &["--http", "sessions"]));

@@ -94,9 +94,12 @@ impl Default for KnownUsers {
 impl Gateway {
     /// The caller for an identity, with its plan and connections as they are now.
     pub async fn caller(&self, owner: Owner) -> Result<Caller, StoreError> {
-        let known = &self.upkeep.users.0;
+        let (known, operator) = (&self.upkeep.users.0, Caller::operator());
+        if owner == operator.owner {
+            self.upkeep.freshen_accounts(&owner).await;
+            return Ok(operator);
+        }
         let user = match known.get(&owner) {
-            _ if owner == Owner::operator() => None,
             _ if owner.is_anonymous() => {
                 Some(Arc::new(User { plan: self.snapshot().config.http.anonymous_plan.clone(), connections: None }))
             }
@@ -108,7 +111,7 @@ impl Gateway {
             user => user,
         };
         self.upkeep.freshen_accounts(&owner).await;
-        Ok(Caller { is_anonymous: owner.is_anonymous(), owner, user, ..Caller::operator() })
+        Ok(Caller { is_anonymous: owner.is_anonymous(), owner, user, ..operator })
     }
 
     pub(crate) fn access(&self, caller: &Caller, has_accounts: bool) -> Access {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use opentelemetry::trace::{Span, SpanBuilder, Status, Tracer};
+use opentelemetry::trace::{Span, SpanBuilder, Status, TraceContextExt, Tracer};
 use opentelemetry::{KeyValue, global};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -46,7 +46,7 @@ impl Default for Observation {
 }
 
 impl Gateway {
-    /// From now on, calls are counted, traced and written to the audit trail.
+    /// From now on, calls are counted and written to the audit trail, and traced if their caller was made within a span.
     pub fn observe(&self, registry: &mut Registry) {
         let observation = &self.upkeep.observation;
         observation.is_on.store(true, Relaxed);
@@ -62,24 +62,34 @@ pub(crate) struct Observed<'a> {
     observation: &'a Observation,
     caller: &'a Caller,
     started: Instant,
-    pub tool: String,
-    pub kind: &'static str,
+    /// As the caller gave it.
+    name: &'a str,
+    /// The id of the real tool, once that is known.
+    tool: Option<String>,
+    kind: &'static str,
     pub account: Option<String>,
     /// `None` for what turns out to be no call, such as a check.
     pub outcome: Option<CallOutcome>,
 }
 
 impl Observation {
-    pub fn begin<'a>(&'a self, caller: &'a Caller, name: &str) -> Option<Observed<'a>> {
+    pub fn begin<'a>(&'a self, caller: &'a Caller, name: &'a str) -> Option<Observed<'a>> {
         self.is_on.load(Relaxed).then(|| Observed {
             observation: self,
             caller,
             started: Instant::now(),
-            tool: one_line(name, 200),
+            name,
+            tool: None,
             kind: "none",
             account: None,
             outcome: Some(CallOutcome::Cancelled),
         })
+    }
+}
+
+impl Observed<'_> {
+    pub fn resolved(&mut self, id: &str, kind_of_source: &'static str) {
+        (self.tool, self.kind) = (Some(id.into()), kind_of_source);
     }
 }
 
@@ -91,11 +101,12 @@ impl Drop for Observed<'_> {
         observation.calls.get_or_create(&[("kind", self.kind), ("outcome", outcome.as_str())]).inc();
         observation.call_seconds.get_or_create(&[("kind", self.kind)]).observe(duration.as_secs_f64());
 
-        let span = SpanBuilder::from_name("execute_tool").with_start_time(began);
-        let mut span = global::tracer("toolcrib").build_with_context(span, &self.caller.trace);
-        if span.is_recording() {
+        let tool = self.tool.take().unwrap_or_else(|| one_line(self.name, 200));
+        if self.caller.trace.has_active_span() {
+            let span = SpanBuilder::from_name("execute_tool").with_start_time(began);
+            let mut span = global::tracer("toolcrib").build_with_context(span, &self.caller.trace);
             span.set_attributes([
-                KeyValue::new("gen_ai.tool.name", self.tool.clone()),
+                KeyValue::new("gen_ai.tool.name", tool.clone()),
                 KeyValue::new("toolcrib.outcome", outcome.as_str()),
             ]);
             if !matches!(outcome, CallOutcome::Ok | CallOutcome::HandedBack) {
@@ -106,7 +117,7 @@ impl Drop for Observed<'_> {
         let record = CallRecord {
             owner: self.caller.owner.clone(),
             at_ms: began.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64,
-            tool: std::mem::take(&mut self.tool),
+            tool,
             account: self.account.take(),
             outcome,
             duration_ms: duration.as_millis() as u64,

@@ -38,7 +38,7 @@ impl Arguments {
 }
 
 /// An object, also from a string that holds one.
-fn object(given: Option<&RawJson>) -> Result<Object, Refusal> {
+pub(super) fn object(given: Option<&RawJson>) -> Result<Object, Refusal> {
     let Some(given) = given else { return Ok(Object::new()) };
     let from_string = || serde_json::from_str(&serde_json::from_str::<String>(given.get()).ok()?).ok();
     let refusal = || {
@@ -47,23 +47,6 @@ fn object(given: Option<&RawJson>) -> Result<Object, Refusal> {
         )
     };
     Object::parse(given).or_else(from_string).ok_or_else(refusal)
-}
-
-/// The real tool's name and arguments, from a dispatcher's.
-pub(super) fn unwrap_dispatch(given: Option<&RawJson>) -> Result<(String, Option<Json>), Refusal> {
-    let mut fields = object(given)?;
-    let (name, arguments) = (fields.text("name"), fields.remove("arguments"));
-    let misplaced = fields.iter().map(|(key, _)| key).filter(|key| *key != "name").take(8);
-    let mut problems: Vec<_> = misplaced
-        .map(|key| format!("`{key:.80}` is not a field; the tool's own arguments go inside `arguments`"))
-        .collect();
-    problems.extend(name.is_none().then(|| "`name` is required: the tool's id, as a string".to_owned()));
-    match name.filter(|_| problems.is_empty()) {
-        Some(name) => Ok((name, arguments)),
-        None => {
-            Err(refusal::invalid_arguments(MetaTool::CallTool.name(), &problems, &MetaTool::CallTool.input_schema()))
-        }
-    }
 }
 
 /// The arguments of a meta-tool.

@@ -17,13 +17,13 @@ mod long_result;
 mod nested;
 mod read_result;
 mod refusal;
+mod request;
 mod resolve;
 
 use std::time::Instant;
 
 use serde_json::json;
 use toolcrib_catalog::{Effect, ToolIndex};
-use toolcrib_config::Mode;
 use toolcrib_mcp::{Json, Object, RpcError, ToolResult};
 use toolcrib_store::CallOutcome;
 
@@ -31,6 +31,7 @@ use self::arguments::Arguments;
 pub(crate) use self::find_reply::describe_tools;
 pub(crate) use self::load_skill::Load;
 use self::refusal::Refusal;
+use self::request::Request;
 use crate::observation::Observed;
 use crate::source::Kind;
 use crate::surface::integrations::may_be_integration;
@@ -115,38 +116,18 @@ impl Gateway {
         mut params: Object,
         harness: Option<Harness>,
     ) -> Result<Outcome, RpcError> {
-        let mut name = params.text("name").ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
-        let mut arguments = params.remove("arguments");
-        let has_meta_tools = self.upkeep.current.borrow().config.tools.mode != Mode::Direct;
+        let name = params.text("name").ok_or_else(|| RpcError::invalid_params("`name` must be a tool's name"))?;
         self.upkeep.freshen_accounts(&caller.owner).await;
         if may_be_integration(&name) {
             self.await_launch().await;
         }
-        let integration = |name: &str| {
-            let view = may_be_integration(name).then(|| self.view(caller))?;
-            view.integration_named(name).map(|(kind, app)| (kind, Some(view.app_name(app).to_owned())))
-        };
-        let identify = |name: &str| MetaTool::named(name).map(|tool| (tool, None)).or_else(|| integration(name));
-        let mut meta_tool = identify(&name).filter(|_| has_meta_tools);
-        let route = match meta_tool {
-            Some((MetaTool::CallTool, _)) => Route::Dispatcher,
-            Some((MetaTool::CallReadTool, _)) => Route::ReadDispatcher,
-            _ => Route::OwnName,
-        };
+        let view = self.view(caller);
         let outcome = async {
-            if route != Route::OwnName {
-                (name, arguments) = arguments::unwrap_dispatch(arguments.as_deref())?;
-                if let Some((_, Some(app))) = &meta_tool {
-                    name = resolve::within_app(&self.view(caller), app, &name);
-                }
-                // Models do send find_tools through a dispatcher.
-                meta_tool = identify(&name).filter(|_| self.view(caller).resolve(&name).is_none());
-            }
-            let arguments = Arguments::read(arguments.as_deref())?;
-            let (meta_tool, app) = meta_tool.unzip();
+            let Request { name, meta_tool, app, route, arguments } =
+                Request::read(&view, name, params.remove("arguments"))?;
             match meta_tool {
                 Some(MetaTool::FindTools) => {
-                    Ok(Outcome::Done(Box::pin(self.find_tools(caller, &arguments.value, app.flatten())).await?))
+                    Ok(Outcome::Done(Box::pin(self.find_tools(caller, &arguments.value, app)).await?))
                 }
                 Some(MetaTool::Ask) => Box::pin(self.ask_tool(caller, arguments.value, harness)).await,
                 Some(MetaTool::LoadSkill) => Box::pin(self.load_skill(caller, &arguments.value, harness)).await,
@@ -156,24 +137,25 @@ impl Gateway {
                 Some(MetaTool::ConnectApp) => {
                     Ok(Outcome::Done(Box::pin(self.connect_app(caller, &arguments.value)).await?))
                 }
-                _ => self.run(caller, &name, Call { arguments, params, route, harness }).await,
+                _ => match self.run(caller, view, &name, Call { arguments, params, route, harness }).await {
+                    Err(Refusal::UnknownTool(text)) if route == Route::OwnName => {
+                        Err(Refusal::Protocol(RpcError::invalid_params(text)))
+                    }
+                    outcome => outcome,
+                },
             }
         };
-        match outcome.await {
-            Ok(outcome) => Ok(outcome),
-            Err(Refusal::UnknownTool(text)) if route == Route::OwnName => Err(RpcError::invalid_params(text)),
-            Err(Refusal::Protocol(error)) => Err(error),
-            Err(Refusal::UnknownTool(text) | Refusal::Explained(text) | Refusal::Failed(text)) => {
-                Ok(Outcome::Done(ToolResult::error(&text)))
-            }
-        }
+        outcome.await.or_else(|refusal| match refusal {
+            Refusal::Protocol(error) => Err(error),
+            refusal => Ok(Outcome::Done(ToolResult::error(&refusal.into_text()))),
+        })
     }
 
-    async fn run(&self, caller: &Caller, name: &str, call: Call) -> Result<Outcome, Refusal> {
+    async fn run(&self, caller: &Caller, view: View, name: &str, call: Call) -> Result<Outcome, Refusal> {
         let is_dry_run = call.harness.as_ref().is_some_and(|harness| harness.is_dry_run);
         let mut observed = if is_dry_run { None } else { self.upkeep.observation.begin(caller, name) };
         // Boxed, or the futures of all who call this would nest deeper than the compiler allows.
-        let outcome = Box::pin(self.take_call_path(caller, name, call, &mut observed)).await;
+        let outcome = Box::pin(self.take_call_path(caller, view, name, call, &mut observed)).await;
         if let Some(observed) = &mut observed {
             observed.outcome = match &outcome {
                 Ok(Outcome::Done(result)) if result.is_error() => Some(CallOutcome::Error),
@@ -189,12 +171,13 @@ impl Gateway {
     async fn take_call_path(
         &self,
         caller: &Caller,
+        view: View,
         name: &str,
         call: Call,
         observed: &mut Option<Observed<'_>>,
     ) -> Result<Outcome, Refusal> {
         let Call { mut arguments, params, mut route, harness } = call;
-        let (view, item) = self.resolve(caller, name).await?;
+        let (view, item) = self.resolve(caller, view, name).await?;
         let index = match &item {
             Item::Tool(index) => *index,
             Item::Group(grouped) => {
@@ -208,7 +191,7 @@ impl Gateway {
         let (tool, rule) = (view.tool(index), view.snapshot.rule(index));
         let source = view.snapshot.source_of(index);
         if let Some(observed) = observed {
-            (observed.tool, observed.kind) = (tool.id().into(), source.kind_name());
+            observed.resolved(tool.id(), source.kind_name());
         }
         if route == Route::ReadDispatcher && rule.effect != Effect::ReadOnly {
             return Err(refusal::not_read_only(tool, rule.effect));

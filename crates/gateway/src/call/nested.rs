@@ -40,17 +40,8 @@ impl Gateway {
         route: Route,
         harness: Option<Harness>,
     ) -> Result<Outcome, String> {
-        let outcome = async {
-            self.run(
-                caller,
-                id,
-                Call { arguments: Arguments::read(Some(&arguments))?, params: Object::new(), route, harness },
-            )
-            .await
-        };
-        outcome.await.map_err(|refusal| match refusal {
-            Refusal::UnknownTool(text) | Refusal::Explained(text) | Refusal::Failed(text) => text,
-            Refusal::Protocol(error) => error.to_string(),
-        })
+        let arguments = Arguments::read(Some(&arguments)).map_err(Refusal::into_text)?;
+        let call = Call { arguments, params: Object::new(), route, harness };
+        self.run(caller, self.view(caller), id, call).await.map_err(Refusal::into_text)
     }
 }

@@ -22,6 +22,15 @@ pub(super) enum Refusal {
     Protocol(RpcError),
 }
 
+impl Refusal {
+    pub fn into_text(self) -> String {
+        match self {
+            Self::UnknownTool(text) | Self::Explained(text) | Self::Failed(text) => text,
+            Self::Protocol(error) => error.to_string(),
+        }
+    }
+}
+
 pub(super) fn unknown_tool(view: &View, caller: &Caller, name: &str) -> Refusal {
     let catalog = &view.snapshot.catalog;
     let known = catalog.resolve(name).filter(|&tool| view.reach().contains(tool)).map(|tool| catalog.app_of(tool));

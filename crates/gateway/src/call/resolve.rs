@@ -1,6 +1,6 @@
 //! The first step of the call path: from a name to a tool in the caller's view, as that tool is now.
 
-use toolcrib_catalog::{ToolIndex, long_id, may_be_of_app};
+use toolcrib_catalog::{ToolIndex, may_be_of_app};
 use toolcrib_sources::Failure;
 
 use super::refusal::{self, Refusal};
@@ -35,9 +35,8 @@ impl Gateway {
         now.resolve(tool.id()).map(|index| (now.clone(), index)).ok_or_else(changed)
     }
 
-    pub(super) async fn resolve(&self, caller: &Caller, name: &str) -> Result<(View, Item), Refusal> {
+    pub(super) async fn resolve(&self, caller: &Caller, view: View, name: &str) -> Result<(View, Item), Refusal> {
         let name = name.trim();
-        let view = self.view(caller);
         if let Some(index) = view.resolve(name) {
             return Ok((view, Item::Tool(index)));
         }
@@ -64,13 +63,4 @@ impl Gateway {
         })
         .await
     }
-}
-
-/// The id that a name means to an app's own dispatcher, which reaches no other app.
-pub(super) fn within_app(view: &View, app: &str, name: &str) -> String {
-    let is_of_app = match view.resolve(name.trim()) {
-        Some(tool) => view.tool(tool).app() == app,
-        None => matches!(view.resolve_item(name.trim()), Some(Item::Group(grouped)) if grouped.app == app),
-    };
-    if is_of_app { name.into() } else { long_id(app, name.trim()) }
 }

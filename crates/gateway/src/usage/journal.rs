@@ -73,7 +73,10 @@ impl Journal {
         let id = tool.id();
         if is_success {
             let uses = self.uses.entry(owner.clone()).or_default();
-            *uses.entry(id.to_owned()).or_default() += 1;
+            match uses.get_mut(id) {
+                Some(count) => *count += 1,
+                None => drop(uses.insert(id.to_owned(), 1)),
+            }
         }
         let Some(open) = self.open.get_mut(owner) else { return };
         let query_for = |open: &Open| open.search.hits.iter().find(|(hit, _)| hit == id).map(|(_, query)| *query);

@@ -35,7 +35,7 @@ type Cached = (Arc<Lessons>, Option<u64>, Instant);
 impl Upkeep {
     /// Anonymous callers are many people under one name, so nothing is learned from them.
     fn learns_from(&self, owner: &Owner) -> bool {
-        self.current.borrow().config.learning.enabled && *owner != Owner::anonymous()
+        self.current.borrow().config.learning.enabled && !owner.is_anonymous()
     }
 
     fn records(&self, owner: &Owner) -> bool {

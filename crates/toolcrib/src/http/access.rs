@@ -90,7 +90,26 @@ impl Access {
 
     /// Keeps out web pages: one that has pointed its own name at this address (Host), and any other (Origin).
     pub(super) fn check_source(&self, headers: &HeaderMap) -> Result<(), Problem> {
-        let host = headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default();
+        if !self.allows_host(headers.get("host").and_then(|host| host.to_str().ok()).unwrap_or_default()) {
+            return Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "This Host is not allowed; the operator can add it to `http.allowed_hosts`",
+            ));
+        }
+        match foreign_origin(headers).filter(|origin| self.allowed_origins().iter().all(|known| known != origin)) {
+            Some(_) => Err(Problem::new(
+                StatusCode::FORBIDDEN,
+                "This Origin is not allowed; the operator can add it to `http.allowed_origins`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn allows_host(&self, host: &str) -> bool {
+        // The usual case, which spares a request the parsing of a URL.
+        if host.parse::<SocketAddr>().is_ok_and(|address| address.ip().is_loopback()) {
+            return true;
+        }
         let url = Url::parse(&format!("http://{host}")).ok().filter(|_| !host.contains('@'));
         let is_listed = |url: &Url| {
             self.settings
@@ -105,19 +124,7 @@ impl Access {
                 && (url.domain().is_none() || self.keyless_owner().is_none())
         };
         let is_public = |url: &Url| self.settings.public_url.as_ref().is_some_and(|public| public.host() == url.host());
-        if !url.is_some_and(|url| is_loopback(&url) || is_public(&url) || is_listed(&url) || is_harmless(&url)) {
-            return Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "This Host is not allowed; the operator can add it to `http.allowed_hosts`",
-            ));
-        }
-        match foreign_origin(headers).filter(|origin| self.allowed_origins().iter().all(|known| known != origin)) {
-            Some(_) => Err(Problem::new(
-                StatusCode::FORBIDDEN,
-                "This Origin is not allowed; the operator can add it to `http.allowed_origins`",
-            )),
-            None => Ok(()),
-        }
+        url.is_some_and(|url| is_loopback(&url) || is_public(&url) || is_listed(&url) || is_harmless(&url))
     }
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::extract::rejection::BytesRejection;
+use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use tokio_util::task::AbortOnDropHandle;
@@ -31,9 +31,10 @@ fn no_session() -> Refused {
 pub(super) async fn post(
     State(server): State<Arc<Server>>,
     Admitted(caller): Admitted,
-    headers: HeaderMap,
-    body: Result<Bytes, BytesRejection>,
+    mut request: Request,
 ) -> Result<Response, Refused> {
+    // Taken, since the extractor of headers would copy them.
+    let headers = std::mem::take(request.headers_mut());
     if !header(&headers, "content-type").is_some_and(|kind| kind.to_ascii_lowercase().starts_with("application/json")) {
         return Err(Refused::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content-Type must be application/json"));
     }
@@ -43,7 +44,7 @@ pub(super) async fn post(
             format!("The body could not be read; the limit is {} MiB", MESSAGE_BYTES >> 20),
         )
     };
-    let body = body.map_err(unread)?;
+    let body = Bytes::from_request(request, &()).await.map_err(unread)?;
     let batch = Message::split_batch(&body);
     if batch.as_ref().is_some_and(|batch| batch.len() > MAX_BATCH) {
         return Err(Refused::new(StatusCode::PAYLOAD_TOO_LARGE, format!("A batch holds at most {MAX_BATCH} messages")));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use moka::sync::Cache;
 use parking_lot::Mutex;
-use toolcrib_mcp::{Client, Unattended};
+use toolcrib_mcp::{Client, Object, Unattended};
 use toolcrib_store::{Limits, Owner, StoreError, User};
 
 use crate::view::Access;
@@ -120,15 +120,19 @@ impl Gateway {
         Access { user: caller.user.clone(), accounts, is_anonymous: caller.is_anonymous }
     }
 
-    /// Counts calls against the caller's plan, unless they would pass its limits. With no limits, the store is not asked.
-    pub async fn spend(&self, caller: &Caller, calls: usize) -> Result<(), Error> {
+    /// Counts requests against the caller's plan, unless they would pass its limits; then they are audited as refused.
+    /// Each is given by its MCP `params`. With no limits, the store is not asked.
+    pub async fn spend(&self, caller: &Caller, requests: &[&Object]) -> Result<(), Error> {
         let config = self.upkeep.current.borrow().config.clone();
         let plan = self.access(caller, false).plan(&config).and_then(|plan| config.plans.get(plan));
         let limits = plan.map(|plan| Limits { per_minute: plan.calls_per_minute, per_day: plan.calls_per_day });
-        let Some(limits) = limits.filter(|limits| calls > 0 && *limits != Limits::default()) else { return Ok(()) };
-        let exhausted =
-            Box::pin(self.store().spend(&caller.owner, calls.try_into().unwrap_or(u32::MAX), limits)).await?;
-        exhausted.map_or(Ok(()), |exhausted| Err(exhausted.into()))
+        let Some(limits) = limits.filter(|limits| !requests.is_empty() && *limits != Limits::default()) else {
+            return Ok(());
+        };
+        let calls = requests.len().try_into().unwrap_or(u32::MAX);
+        let Some(exhausted) = Box::pin(self.store().spend(&caller.owner, calls, limits)).await? else { return Ok(()) };
+        self.note_over_limit(caller, requests);
+        Err(exhausted.into())
     }
 
     /// Sets a user's plan, their connections or both. What `change` leaves out stays as it was.

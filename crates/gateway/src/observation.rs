@@ -1,8 +1,10 @@
 //! What an operator can see of calls: the audit trail, metrics and traces. None of it holds a call up.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use moka::sync::Cache;
 use opentelemetry::trace::{Span, SpanBuilder, Status, TraceContextExt, Tracer};
 use opentelemetry::{KeyValue, global};
 use parking_lot::Mutex;
@@ -11,14 +13,18 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use toolcrib_catalog::text::one_line;
-use toolcrib_store::{CallOutcome, CallRecord};
+use toolcrib_mcp::Object;
+use toolcrib_store::{CallOutcome, CallRecord, Owner};
 
+use crate::call::tool_meant;
 use crate::upkeep::Upkeep;
 use crate::{Caller, Gateway};
 
 /// Records that wait for a store that is down. Beyond this, new ones are dropped, and counted.
 const MAX_WAITING: usize = 200_000;
 const PER_WRITE: usize = 1_000;
+/// Of one caller's requests beyond their plan's limit. No limit slows those, so without this they could fill the store.
+const OVER_LIMIT_PER_MINUTE: usize = 60;
 
 /// Only kinds of source and outcomes are labels, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -29,6 +35,7 @@ pub(crate) struct Observation {
     calls: Family<Labels<2>, Counter>,
     call_seconds: Family<Labels<1>, Histogram>,
     dropped: Counter,
+    over_limit: Cache<Owner, Arc<AtomicUsize>>,
     pub search_seconds: Histogram,
 }
 
@@ -41,7 +48,8 @@ impl Default for Observation {
     fn default() -> Self {
         let (is_on, waiting, calls, dropped) = Default::default();
         let call_seconds = Family::new_with_constructor(seconds_histogram as fn() -> _);
-        Self { is_on, waiting, calls, call_seconds, dropped, search_seconds: seconds_histogram() }
+        let over_limit = Cache::builder().time_to_live(Duration::from_secs(60)).build();
+        Self { is_on, waiting, calls, call_seconds, dropped, over_limit, search_seconds: seconds_histogram() }
     }
 }
 
@@ -54,6 +62,18 @@ impl Gateway {
         registry.register("call_seconds", "The time of a call", observation.call_seconds.clone());
         registry.register("search_seconds", "The time of a search", observation.search_seconds.clone());
         registry.register("audit_dropped", "Calls that the audit trail had no room for", observation.dropped.clone());
+    }
+
+    pub(crate) fn note_over_limit(&self, caller: &Caller, requests: &[&Object]) {
+        let (observation, view) = (&self.upkeep.observation, self.view(caller));
+        let noted = observation.over_limit.get_with_by_ref(&caller.owner, Arc::default);
+        for params in requests.iter().take_while(|_| noted.fetch_add(1, Relaxed) < OVER_LIMIT_PER_MINUTE) {
+            // A resource's URI may hold what the trail must not, as arguments may.
+            let name = tool_meant(&view, params).unwrap_or("resources/read".into());
+            if let Some(mut observed) = observation.begin(caller, &name) {
+                observed.outcome = Some(CallOutcome::Refused);
+            }
+        }
     }
 }
 

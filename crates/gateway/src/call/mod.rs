@@ -32,6 +32,7 @@ pub(crate) use self::find_reply::describe_tools;
 pub(crate) use self::load_skill::Load;
 use self::refusal::Refusal;
 use self::request::Request;
+pub(crate) use self::request::tool_meant;
 use crate::observation::Observed;
 use crate::source::Kind;
 use crate::surface::integrations::may_be_integration;

@@ -2,7 +2,7 @@
 
 use toolcrib_catalog::long_id;
 use toolcrib_config::Mode;
-use toolcrib_mcp::{Json, RawJson};
+use toolcrib_mcp::{Json, Object, RawJson};
 
 use super::Route;
 use super::arguments::{self, Arguments};
@@ -40,6 +40,13 @@ impl Request {
         let arguments = Arguments::read(arguments.as_deref())?;
         Ok(Self { name, meta_tool, app: app.flatten().map(String::from), route, arguments })
     }
+}
+
+/// The name of the tool that these `params` are meant for, as the caller gave it.
+pub(crate) fn tool_meant(view: &View, params: &Object) -> Option<String> {
+    let name = params.text("name")?;
+    let request = Request::read(view, name.clone(), params.raw("arguments").map(ToOwned::to_owned));
+    Some(request.map_or(name, |request| request.name))
 }
 
 /// With its app, if it is a generated one.

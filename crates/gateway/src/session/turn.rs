@@ -38,7 +38,10 @@ impl Gateway {
         }
         let turn = Progress::find_or_add(&mut state.turns, &calls, &given)?;
 
-        self.spend(&caller, state.turns[turn].steps.iter().filter(|step| matches!(step, Step::New)).count()).await?;
+        let requests: Vec<_> = calls.iter().map(|call| state.params_of(call)).collect();
+        let steps = requests.iter().zip(&state.turns[turn].steps);
+        let new: Vec<_> = steps.filter_map(|(params, step)| matches!(step, Step::New).then_some(params)).collect();
+        self.spend(&caller, &new).await?;
 
         let confirmed = |call: &ModelCall| {
             given.confirmations.iter().find(|answer| answer.id == call.id).map(|answer| answer.accepted)
@@ -60,7 +63,8 @@ impl Gateway {
             self.save_session(id, &owner, &state).await?;
         }
 
-        let running = due.iter().map(|&place| self.run_one(&caller, &state, &calls[place], confirmed(&calls[place])));
+        let running =
+            due.iter().map(|&place| self.run_one(&caller, &state, requests[place].clone(), confirmed(&calls[place])));
         for (outcome, &place) in futures::future::join_all(running).await.into_iter().zip(&due) {
             state.turns[turn].steps[place] = match outcome {
                 Outcome::Done(result) => Step::Done(self.bound(&caller, result).await.0, Vec::new()),
@@ -97,12 +101,10 @@ impl Gateway {
         }
     }
 
-    async fn run_one(&self, caller: &Caller, state: &State, call: &ModelCall, confirmed: Option<bool>) -> Outcome {
+    async fn run_one(&self, caller: &Caller, state: &State, params: Object, confirmed: Option<bool>) -> Outcome {
         let room = self.snapshot().config.tools.max_in_session.saturating_sub(state.tools.len());
         let offered = state.tools.iter().map(|tool| tool.id.clone()).collect();
         let harness = Harness { can_confirm: state.confirms, confirmed, is_dry_run: state.dry_run, room, offered };
-        let arguments = call.arguments.as_ref().map(|given| state.under_real_names(&call.name, given));
-        let params = Object::new().with("name", &call.name).with("arguments", &arguments);
         self.dispatch(caller, params, Some(harness)).await.unwrap_or_else(|error| {
             let data = error.data.as_ref().map(|data| format!(" {data}")).unwrap_or_default();
             Outcome::Done(ToolResult::error(&format!("{error}{data}")))
@@ -111,6 +113,12 @@ impl Gateway {
 }
 
 impl State {
+    /// A model's call as MCP has it.
+    fn params_of(&self, call: &ModelCall) -> Object {
+        let arguments = call.arguments.as_ref().map(|given| self.under_real_names(&call.name, given));
+        Object::new().with("name", &call.name).with("arguments", &arguments)
+    }
+
     /// Undoes the renaming of properties, also for a listed tool that the model calls through a dispatcher.
     fn under_real_names(&self, tool: &str, arguments: &Json) -> Json {
         let restore = |id: &str, given: &toolcrib_mcp::RawJson| {

@@ -10,6 +10,7 @@ use axum::response::IntoResponse;
 use axum::routing::{delete, get, post, put};
 use serde::{Deserialize, Serialize};
 use toolcrib_gateway::{Calls, Error, NewSession, Registration, Session, Turn, User, user_named};
+use toolcrib_mcp::Object;
 use utoipa::{OpenApi, ToSchema};
 
 use super::identity::Service;
@@ -121,7 +122,7 @@ struct Question {
 #[utoipa::path(post, path = "/v1/ask", request_body = Question, responses((status = 200, body = toolcrib_gateway::Answer), (status = "4XX", body = Problem)))]
 async fn ask(State(server): Shared, _: Service, Body(asked): Body<Question>) -> Answer {
     let caller = server.gateway.caller(user_named(&asked.user)?).await?.with_account(asked.account.as_deref())?;
-    server.gateway.spend(&caller, 1).await?;
+    server.gateway.spend(&caller, &[&Object::new().with("name", "ask")]).await?;
     Ok(json(StatusCode::OK, &server.gateway.ask(&caller, &asked.question, asked.dry_run).await))
 }
 

@@ -61,9 +61,12 @@ pub(super) async fn post(
         }
     };
 
-    let is_counted =
-        |message: &&Message| matches!(message, Message::Request { method, .. } if COUNTED.contains(&method.as_str()));
-    server.gateway.spend(&caller, messages.iter().filter(is_counted).count()).await?;
+    let counted = messages.iter().filter_map(|message| match message {
+        Message::Request { method, params, .. } if COUNTED.contains(&method.as_str()) => Some(params),
+        _ => None,
+    });
+    let counted: Vec<_> = counted.collect();
+    server.gateway.spend(&caller, &counted).await?;
 
     let version = header(&headers, headers::PROTOCOL_VERSION);
     let legacy = version.and_then(Revision::parse).filter(|revision| !revision.is_modern());

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::support::{HttpServer, Workspace, assert_contains, eventually, finish, signal, text};
+use crate::support::{HttpServer, Workspace, assert_contains, eventually, finish, is_alive, signal, text};
 
 #[test]
 fn calls_show_in_the_audit_trail_totals_and_metrics_without_their_arguments() {
@@ -92,4 +92,25 @@ fn every_line_of_the_log_can_be_json() {
             "{log}"
         );
     }
+}
+
+#[test]
+fn requests_beyond_a_plans_limit_are_audited_and_a_flood_of_them_does_not_fill_the_trail() {
+    let workspace = Workspace::new();
+    workspace
+        .configure(&format!("default_plan = 'free'\n{}[plans.free]\ncalls_per_day = 1", workspace.faulty("app", &[])));
+    let [ada, admin] = [&["ada"][..], &["--admin", "root"]].map(|args| workspace.key(args));
+    let server = workspace.serve_http(&[]);
+    server.call_as(&ada, "app__count", json!({}));
+    let params = json!({"name": "call_tool", "arguments": {"name": "app__echo"}});
+    let flood = (0..100).map(|id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
+    let request = server.client.post(&server.url).bearer_auth(&ada).header("content-type", "application/json");
+    assert_eq!(request.body(flood.collect::<Value>().to_string()).send().unwrap().status(), 429);
+
+    signal(&server.pid, rustix::process::Signal::TERM);
+    eventually("the trail is written", || !is_alive(&server.pid));
+    let trail = workspace.serve_http(&[]).api(&admin, "GET /v1/admin/audit?limit=200", "").1;
+    let refused = trail.as_array().unwrap().iter().filter(|call| call["outcome"] == "refused");
+    let refused: Vec<_> = refused.map(|call| json!([call["user"], call["tool"]])).collect();
+    assert_eq!(refused, vec![json!(["ada", "app__echo"]); 60]);
 }

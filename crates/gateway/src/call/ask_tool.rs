@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::refusal::Refusal;
-use super::{Harness, Outcome};
+use super::{Harness, Outcome, Route};
 use crate::{Caller, Gateway};
 
 impl Gateway {
@@ -11,12 +11,16 @@ impl Gateway {
         &self,
         caller: &Caller,
         mut arguments: Value,
+        route: Route,
         harness: Option<Harness>,
     ) -> Result<Outcome, Refusal> {
         // Where `ask` is the only tool, it also does the work of `read_result`.
         if arguments["handle"].as_str().is_some_and(|handle| !handle.is_empty()) {
             arguments.as_object_mut().into_iter().for_each(|fields| drop(fields.remove("question")));
             return Ok(Outcome::Page(self.read_result(caller, &arguments).await?));
+        }
+        if route == Route::ReadDispatcher && !self.snapshot().config.ask.allow.is_empty() {
+            return Err(Refusal::Explained("ask was not run: it can change things. Call it by its own name.".into()));
         }
         let question = arguments["question"].as_str().or(arguments["query"].as_str());
         let question = question.ok_or_else(|| {

@@ -130,7 +130,7 @@ impl Gateway {
                 Some(MetaTool::FindTools) => {
                     Ok(Outcome::Done(Box::pin(self.find_tools(caller, &arguments.value, app)).await?))
                 }
-                Some(MetaTool::Ask) => Box::pin(self.ask_tool(caller, arguments.value, harness)).await,
+                Some(MetaTool::Ask) => Box::pin(self.ask_tool(caller, arguments.value, route, harness)).await,
                 Some(MetaTool::LoadSkill) => Box::pin(self.load_skill(caller, &arguments.value, harness)).await,
                 Some(MetaTool::ReadResult) => {
                     Ok(Outcome::Page(Box::pin(self.read_result(caller, &arguments.value)).await?))
@@ -229,7 +229,10 @@ impl Gateway {
         let started = Instant::now();
         let result =
             self.execute(caller, &view, index, account.as_ref(), Call { arguments, params, route, harness }).await;
-        self.upkeep.health.note(tool.id(), result.is_ok().then(|| started.elapsed()));
+        // Health is shown for all users, so that one of them is not signed in must not count against it.
+        if !matches!(result, Err(Refusal::Explained(_))) {
+            self.upkeep.health.note(tool.id(), result.is_ok().then(|| started.elapsed()));
+        }
         self.note_use(caller, &view, index, result.as_ref().is_ok_and(|result| !result.is_error()));
         result.map(Outcome::Done)
     }

@@ -168,6 +168,26 @@ fn an_allowed_write_runs_and_its_failure_is_followed_by_no_other_try() {
 }
 
 #[test]
+fn an_ask_that_may_write_is_not_run_through_call_read_tool() {
+    let desk =
+        Desk::new("openai", json!([call("app__write", json!({"key": "once"}))]), "[ask]\nallow = ['app__write']");
+    let asking = json!({"name": "ask", "arguments": {"question": "write it down"}});
+    assert_contains(&text(&desk.workspace.serve().call("call_read_tool", asking)), &["ask was not run"]);
+    assert!(desk.workspace.journal("app", "write").is_empty());
+}
+
+#[test]
+fn a_call_that_never_reached_its_tool_does_not_count_against_the_tools_health() {
+    let desk = Desk::new("openai", json!([call("overview", json!({}))]), "catalogs = ['../tools.jsonl']");
+    desk.workspace.catalog([json!({"app": "post", "name": "track_parcel"})]);
+    let mut mcp = desk.workspace.serve();
+    assert_contains(&mcp.dispatch("post__track_parcel", json!({})), &["was not run"]);
+    mcp.call("ask", json!({"question": "track parcel"}));
+    assert_eq!(desk.offered(0)[0], "post__track_parcel");
+    assert!(!desk.workspace.model_requests()[0].to_string().contains("its last call failed"));
+}
+
+#[test]
 fn a_reply_that_is_no_choice_from_the_shortlist_runs_nothing() {
     let outside = json!({"call": "app__write", "unchecked": true});
     let desk = Desk::new("openai", json!([{"text": "Apple is a fruit."}, outside]), "[ask]\nallow = ['*']");

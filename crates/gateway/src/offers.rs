@@ -6,7 +6,6 @@ use toolcrib_catalog::{long_id, short_id};
 use toolcrib_mcp::{Json, Object, RpcError, code, to_json};
 use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::Request;
-
 use toolcrib_sources::oauth::Credential;
 
 use crate::accounts::NoAccount;
@@ -141,7 +140,7 @@ impl Gateway {
         let (server, own) = view
             .route(OfferKind::Prompt, &name)
             .ok_or_else(|| RpcError::invalid_params(format!("Unknown prompt: {name:.200}")))?;
-        self.relay(caller, server, "prompts/get", params.with("name", &own)).await
+        self.relay(caller, &view, server, "prompts/get", params.with("name", &own)).await
     }
 
     pub async fn read_resource(&self, caller: &Caller, params: Object) -> Result<Object, RpcError> {
@@ -149,7 +148,7 @@ impl Gateway {
         let uri = params.text("uri").unwrap_or_default();
         let mut outcome = Err(not_found(&uri));
         for (server, own) in view.resource_routes(caller, &uri) {
-            outcome = self.relay(caller, server, "resources/read", params.clone().with("uri", &own)).await;
+            outcome = self.relay(caller, &view, server, "resources/read", params.clone().with("uri", &own)).await;
             if outcome.is_ok() {
                 break;
             }
@@ -161,7 +160,7 @@ impl Gateway {
     pub async fn subscribe(&self, caller: &Caller, uri: &str, is_wanted: bool) -> Result<(), RpcError> {
         let view = self.launched_view(caller).await;
         let (server, own) = view.resource_routes(caller, uri).into_iter().next().ok_or_else(|| not_found(uri))?;
-        let credential = self.credential_at(caller, server).await?;
+        let credential = self.credential_at(caller, &view, server).await?;
         let subscribing =
             server.upstream.subscribe(&caller.owner, credential.as_ref(), &caller.client, &own, is_wanted);
         subscribing.await.map_err(|failure| rpc_error(server, failure))
@@ -178,7 +177,8 @@ impl Gateway {
         };
         match route.ok_or_else(|| RpcError::invalid_params("`ref` names no prompt or resource template"))? {
             (server, own) if server.listing.as_ref().is_some_and(|listing| listing.has_completions) => {
-                self.relay(caller, server, "completion/complete", params.with("ref", &reference.with(key, &own))).await
+                self.relay(caller, &view, server, "completion/complete", params.with("ref", &reference.with(key, &own)))
+                    .await
             }
             _ => Ok(Object::new().with("completion", &serde_json::json!({"values": []}))),
         }
@@ -187,18 +187,24 @@ impl Gateway {
     async fn relay(
         &self,
         caller: &Caller,
+        view: &View,
         server: &ServerSource,
         method: &str,
         params: Object,
     ) -> Result<Object, RpcError> {
-        let credential = self.credential_at(caller, server).await?;
+        let credential = self.credential_at(caller, view, server).await?;
         let (owner, client, credential) = (&caller.owner, &caller.client, credential.as_ref());
         let request = Request { method, params, owner, credential, client, is_read_only: true, tool: None };
         server.upstream.call(&request).await.map_err(|failure| rpc_error(server, failure))
     }
 
-    async fn credential_at(&self, caller: &Caller, server: &ServerSource) -> Result<Option<Credential>, RpcError> {
-        match self.account_for(caller, &self.snapshot(), &server.settings.name).await {
+    async fn credential_at(
+        &self,
+        caller: &Caller,
+        view: &View,
+        server: &ServerSource,
+    ) -> Result<Option<Credential>, RpcError> {
+        match self.account_for(caller, &view.snapshot, &server.settings.name).await {
             Ok(account) => Ok(account.map(|account| self.upkeep.credential(&account))),
             Err(NoAccount::Undecided(why)) => Err(RpcError::invalid_params(why)),
             Err(NoAccount::Unconnected(_)) => Err(rpc_error(server, Failure::SignIn)),

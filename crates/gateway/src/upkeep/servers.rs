@@ -68,7 +68,7 @@ impl Upkeep {
         });
         let mut source = Source::new(Kind::Server(blank.clone()), Indexed::default());
         if let Some(stored) = &stored {
-            source = self.with_listing(source, stored.json.clone(), config).await;
+            source = self.with_listing(source, &stored.json, config).await;
         }
         if source.listing().is_none() || self.options.purpose == Purpose::Index {
             source.status = Status::Listing;
@@ -189,7 +189,7 @@ impl Upkeep {
         let config = self.current.borrow().config.clone();
         let may_be_approved = old.server().is_some_and(|server| server.settings.hold_changes);
         let mut new =
-            if is_new || may_be_approved { self.with_listing(old.clone(), json, &config).await } else { old.clone() };
+            if is_new || may_be_approved { self.with_listing(old.clone(), &json, &config).await } else { old.clone() };
         new.status = Status::Ready;
         let outward = |source: &Source| {
             (
@@ -205,6 +205,13 @@ impl Upkeep {
 
         let mut draft = self.draft.lock().await;
         let Some(source) = draft.sources.iter_mut().find(|source| find(source)) else { return };
+        // A reload may have come meanwhile, whose settings must not be put back.
+        if let Some((now, before)) = source.server().zip(old.server())
+            && !Arc::ptr_eq(&now.settings, &before.settings)
+        {
+            drop(draft);
+            return Box::pin(self.adopt(name, json, is_new, lists)).await;
+        }
         new.examples = source.examples.clone().filter(|_| Arc::ptr_eq(&source.indexed, &new.indexed));
         new.vectors = source.vectors.clone().filter(|_| Arc::ptr_eq(&source.indexed, &new.indexed));
         *source = new;
@@ -239,8 +246,8 @@ impl Upkeep {
     }
 
     /// The source with this listing in place of its own. A stored listing that cannot be read changes nothing.
-    async fn with_listing(&self, mut source: Source, json: String, config: &Config) -> Source {
-        let (Kind::Server(server), Ok(mut listing)) = (&mut source.kind, serde_json::from_str::<Listing>(&json)) else {
+    async fn with_listing(&self, mut source: Source, json: &str, config: &Config) -> Source {
+        let (Kind::Server(server), Ok(mut listing)) = (&mut source.kind, serde_json::from_str::<Listing>(json)) else {
             return source;
         };
         let settings = server.settings.clone();

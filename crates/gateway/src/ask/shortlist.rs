@@ -65,7 +65,7 @@ impl Gateway {
                 .collect();
 
             // Under the user's own words, which are what a later question will be like.
-            gateway.note_search(&caller, &view, vec![question], Vec::new(), tools.iter().map(|&tool| (tool, 0)));
+            gateway.note_search(&caller, &view, &[question], &[], tools.iter().map(|&tool| (tool, 0)));
             Shortlist { notes: view.notes_on_connecting(&caller, &query, &found.ranking.unknown_apps), view, tools }
         })
         .await

@@ -74,7 +74,7 @@ pub(crate) fn skills(view: &View, max_bytes: usize) -> String {
             let line = |skill: &toolcrib_catalog::Tool<'_>| {
                 one_line(&format!("{}: {}", skill.name(), skill.description()), share - 1)
             };
-            skills.iter().fold("Skills:".into(), |menu, skill| format!("{menu}\n{}", line(skill)))
+            skills.iter().fold("Skills:".to_owned(), |menu, skill| menu + "\n" + &line(skill))
         }
         _ => names("Skills", skills.iter().map(|skill| one_line(skill.name(), NAME_BYTES)), max_bytes),
     }

@@ -11,6 +11,7 @@ use toolcrib_store::{Owner, SearchOutcome, SearchRecord};
 const WINDOW: Duration = Duration::from_secs(600);
 const OPEN_PER_OWNER: usize = 4;
 const REQUEST_BYTES: usize = 1_000;
+const APP_BYTES: usize = 200;
 const HITS_RECORDED: usize = 3;
 
 type Uses = Vec<((Owner, String), u32)>;
@@ -24,10 +25,18 @@ pub(crate) struct Journal {
 }
 
 pub(crate) struct Searched {
-    pub queries: Vec<String>,
-    pub apps: Vec<String>,
+    queries: Vec<String>,
+    apps: Vec<String>,
     /// Each hit's id, and the position of the query that it suits best.
-    pub hits: Vec<(String, usize)>,
+    hits: Vec<(String, usize)>,
+}
+
+impl Searched {
+    /// Long texts are cut now, since a search stays in memory for minutes.
+    pub fn new(queries: &[String], apps: &[String], hits: Vec<(String, usize)>) -> Self {
+        let clipped = |texts: &[String], bytes| texts.iter().map(|text| clip(text, bytes).into_owned()).collect();
+        Self { queries: clipped(queries, REQUEST_BYTES), apps: clipped(apps, APP_BYTES), hits }
+    }
 }
 
 struct Open {
@@ -42,8 +51,8 @@ impl Open {
     fn record(&self, query: usize, outcome: SearchOutcome, tool: Option<Tool<'_>>) -> SearchRecord {
         let Searched { queries, apps, hits } = &self.search;
         SearchRecord {
-            request: clip(queries.get(query).map_or("", String::as_str), REQUEST_BYTES).into_owned(),
-            apps: apps.iter().map(|app| clip(app, 200).into_owned()).collect(),
+            request: queries.get(query).cloned().unwrap_or_default(),
+            apps: apps.clone(),
             hits: hits.iter().take(HITS_RECORDED).map(|(id, _)| id.clone()).collect(),
             outcome,
             tool: tool.map(|tool| [tool.app(), tool.name(), tool.id()].map(str::to_owned)),

@@ -74,13 +74,13 @@ impl Gateway {
         &self,
         caller: &Caller,
         view: &View,
-        queries: Vec<String>,
-        apps: Vec<String>,
+        queries: &[String],
+        apps: &[String],
         hits: impl Iterator<Item = (ToolIndex, usize)>,
     ) {
         if self.upkeep.records(&caller.owner) {
             let hits = hits.map(|(tool, query)| (view.tool(tool).id().to_owned(), query)).collect();
-            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched { queries, apps, hits });
+            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched::new(queries, apps, hits));
         }
     }
 

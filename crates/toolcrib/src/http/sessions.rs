@@ -23,7 +23,7 @@ impl Sessions {
     /// Returns the session's id.
     pub fn add(&self, session: Arc<Session>) -> String {
         let mut all = self.0.lock();
-        if all.len() == all.capacity() {
+        if all.len() == all.capacity() && !all.contains_key(&session.owner) {
             // Owners who never come back would otherwise keep theirs.
             for owned in all.values_mut() {
                 owned

@@ -1,5 +1,8 @@
 //! What a caller's tools cost in tokens, as the command line and the console both count it.
 
+use std::iter::Sum;
+
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::Serialize;
 use toolcrib_gateway::{Budget, Item, Provider, View};
@@ -13,28 +16,67 @@ pub struct Cost {
     pub tokens: usize,
 }
 
-fn tokens(text: &str) -> usize {
-    tiktoken_rs::o200k_base_singleton().encode_ordinary(text).len()
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), |a, b| Self { tools: a.tools + b.tools, tokens: a.tokens + b.tokens })
+    }
 }
 
 impl Cost {
-    /// Of MCP definitions, as they are or in a provider's shape.
-    fn of(definitions: impl Iterator<Item = Object>, provider: Option<Provider>) -> Self {
-        let shown = definitions.filter_map(|tool| {
-            provider.map_or(Some(tool.to_string()), |provider| Some(provider.define(&tool).ok()?.0.to_string()))
-        });
-        shown.fold(Self::default(), |cost, text| Self { tools: cost.tools + 1, tokens: cost.tokens + tokens(&text) })
-    }
-
-    pub fn of_items(view: &View, items: &[Item], provider: Option<Provider>) -> Self {
-        let each = items.par_iter().map(|item| Self::of(std::iter::once(item.definition(view)), provider));
-        each.reduce(Self::default, |a, b| Self { tools: a.tools + b.tools, tokens: a.tokens + b.tokens })
-    }
-
     /// If every tool in view were listed.
     pub fn of_everything(view: &View, provider: Option<Provider>) -> Self {
-        Self::of_items(view, &view.everything(), provider)
+        Counter::new(provider).items(view, &view.everything())
     }
+}
+
+/// Definitions repeat the same few words, so this encodes each word once and remembers its count.
+pub struct Counter {
+    provider: Option<Provider>,
+    /// One table for each of rayon's threads.
+    known: Vec<Mutex<foldhash::HashMap<Box<str>, usize>>>,
+}
+
+impl Counter {
+    /// Counts definitions in a provider's shape, or else as MCP has them.
+    pub fn new(provider: Option<Provider>) -> Self {
+        Self { provider, known: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect() }
+    }
+
+    /// Nothing, if the provider would refuse it.
+    pub fn definition(&self, tool: &Object) -> Cost {
+        let text = match self.provider {
+            Some(provider) => provider.define(tool).ok().map(|(definition, _)| definition.to_string()),
+            None => Some(tool.to_string()),
+        };
+        text.map(|text| Cost { tools: 1, tokens: self.tokens(&text) }).unwrap_or_default()
+    }
+
+    fn items(&self, view: &View, items: &[Item]) -> Cost {
+        items.par_iter().map(|item| self.definition(&item.definition(view))).sum()
+    }
+
+    fn tokens(&self, text: &str) -> usize {
+        let mut known = self.known[rayon::current_thread_index().unwrap_or(0)].lock();
+        let count = |word: &str| {
+            known.get(word).copied().unwrap_or_else(|| {
+                let tokens = tiktoken_rs::o200k_base_singleton().encode_ordinary(word).len();
+                known.insert(word.into(), tokens);
+                tokens
+            })
+        };
+        words(text).map(count).sum()
+    }
+}
+
+/// Cuts where o200k_base always does: between an ASCII letter or digit and any other ASCII character but `'`.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    let is_within_word =
+        |a: &u8, b: &u8| !a.is_ascii_alphanumeric() || b.is_ascii_alphanumeric() || !b.is_ascii() || *b == b'\'';
+    std::iter::from_fn(move || {
+        let word;
+        (word, text) = text.split_at(text.as_bytes().chunk_by(is_within_word).next()?.len());
+        Some(word)
+    })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -61,7 +103,7 @@ pub fn budget_for(provider: Option<Provider>) -> Budget {
 
 impl FirstTurn {
     pub fn of(view: &View, provider: Option<Provider>) -> Self {
-        let budget = budget_for(provider);
+        let (budget, counter) = (budget_for(provider), Counter::new(provider));
         let (meta_tools, items) = view.first_list(budget);
         let (core, listed): (Vec<_>, Vec<_>) = items.iter().cloned().partition(|item| item.is_core(view));
 
@@ -70,12 +112,12 @@ impl FirstTurn {
             let description = tool.text("description").unwrap_or_default();
             tool.clone().with("description", description.split("\n\n").next().unwrap_or_default())
         };
-        let meta = Cost::of(meta_tools.iter().map(without_menu), provider);
-        let menu =
-            Cost::of(meta_tools.iter().cloned(), provider).tokens - meta.tokens + tokens(&view.instructions(budget));
+        let meta: Cost = meta_tools.iter().map(|tool| counter.definition(&without_menu(tool))).sum();
+        let with_menus: Cost = meta_tools.iter().map(|tool| counter.definition(tool)).sum();
+        let menu = with_menus.tokens - meta.tokens + counter.tokens(&view.instructions(budget));
         let of_items = |name, items: &[Item]| Layer {
             name,
-            cost: Cost::of_items(view, items, provider),
+            cost: counter.items(view, items),
             ids: items.iter().map(|item| item.id(view).to_owned()).collect(),
         };
         let layers = vec![
@@ -84,7 +126,25 @@ impl FirstTurn {
             Layer { name: "menu", cost: Cost { tools: 0, tokens: menu }, ids: Vec::new() },
             of_items("listed", &listed),
         ];
-        let sum = |part: fn(&Cost) -> usize| layers.iter().map(|layer| part(&layer.cost)).sum();
-        Self { total: Cost { tools: sum(|cost| cost.tools), tokens: sum(|cost| cost.tokens) }, layers }
+        Self { total: layers.iter().map(|layer| layer.cost).sum(), layers }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counting_by_words_gives_what_encoding_the_whole_text_does() {
+        let parts = ["get", "URL", "'s", "1234", " ", "  ", "\n", "\":{\"", "_", "/", "é", "\u{301}", "日本"];
+        let counter = Counter::new(None);
+        for number in 0..parts.len().pow(4) {
+            let text: String = (0..4).map(|place| parts[number / parts.len().pow(place) % parts.len()]).collect();
+            assert_eq!(
+                counter.tokens(&text),
+                tiktoken_rs::o200k_base_singleton().encode_ordinary(&text).len(),
+                "{text:?}"
+            );
+        }
     }
 }

@@ -1,18 +1,23 @@
 //! `toolcrib consolidate`
 
+use std::collections::HashMap;
+use std::fmt;
 use std::process::ExitCode;
 
-use anyhow::bail;
 use clap::Args;
+use rayon::iter::Either;
 use rayon::prelude::*;
-use serde_json::{Value, json};
-use toolcrib_catalog::text::{nearest, one_line};
-use toolcrib_gateway::{Caller, Item, View};
+use serde::Serialize;
+use toolcrib_catalog::text::one_line;
+use toolcrib_gateway::{Caller, Grouped, Item, View};
+use toolcrib_mcp::Object;
 
-use super::output::{count, say};
-use super::sources::{Sources, with_catalog};
-use crate::cost::Cost;
+use super::output::{count, progress_bar, say};
+use super::sources::{Sources, check_apps, with_catalog};
+use crate::cost::{Cost, Counter};
 
+/// Some are done at a time, so that printing starts at once.
+const APPS_AT_ONCE: usize = 256;
 /// Of a group's members, in text. A family may have thousands.
 const MEMBERS_SHOWN: usize = 20;
 
@@ -32,25 +37,22 @@ impl Consolidate {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         with_catalog(self.sources, async |gateway| {
             let view = gateway.view(&Caller::operator());
-            let names = || view.apps().map(|app| view.app_name(app));
-            if let Some(unknown) = self.app.iter().find(|name| names().all(|known| known != *name)) {
-                bail!(
-                    "no app is named `{unknown}`{}",
-                    nearest(unknown, names()).map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()
-                );
-            }
+            check_apps(&self.app, view.apps().map(|app| view.app_name(app)))?;
             view.snapshot.grouping_problems().iter().for_each(|problem| tracing::warn!("{problem}"));
             let apps = view
                 .apps()
                 .filter(|&app| self.app.is_empty() || self.app.iter().any(|name| name == view.app_name(app)));
-            let apps: Vec<_> = apps.collect();
-            // Some at a time, so that printing starts at once.
-            let mut previews =
-                apps.chunks(64).flat_map(|apps| apps.par_iter().map(|&app| preview(&view, app)).collect::<Vec<_>>());
+            let (apps, counter): (Vec<_>, _) = (apps.collect(), Counter::new(None));
+            let preview = |&app: &usize| Preview::of(&view, app, &counter);
             if self.json {
-                say!("{:#}", previews.collect::<Value>())?
-            } else {
-                previews.try_for_each(|preview| print(&preview))?
+                let bar = progress_bar("Grouping apps", apps.len());
+                let previews: Vec<_> = apps.par_iter().map(preview).inspect(|_| bar.inc(1)).collect();
+                drop(bar);
+                return Ok(say!("{:#}", serde_json::json!(previews))?);
+            }
+            for apps in apps.chunks(APPS_AT_ONCE) {
+                let texts: Vec<_> = apps.par_iter().map(|app| preview(app).to_string()).collect();
+                say!("{}", texts.join("\n"))?;
             }
             Ok(())
         })
@@ -58,54 +60,84 @@ impl Consolidate {
     }
 }
 
-fn preview(view: &View, app: usize) -> Value {
-    let (before, after): (Vec<_>, _) = (view.tools_of_app(app).map(Item::Tool).collect(), view.items(app, true));
-    let (mut groups, mut alone) = (Vec::new(), Vec::new());
-    for item in &after {
-        match item {
-            Item::Tool(_) => alone.push(item.name(view)),
-            Item::Group(grouped) => {
-                let members = grouped
-                    .group
-                    .members
-                    .iter()
-                    .map(|member| json!({"values": member.values, "name": view.tool(member.tool).name()}));
-                let members: Value = members.collect();
-                groups.push(json!({"name": item.name(view), "selectors": grouped.group.selectors, "members": members, "definition": item.definition(view)}));
-            }
-        }
-    }
-    let [before, after] = [before, after.clone()].map(|items| Cost::of_items(view, &items, None));
-    json!({"app": view.app_name(app), "before": before, "after": after, "groups": groups, "alone": alone})
+#[derive(Serialize)]
+struct Preview<'a> {
+    app: &'a str,
+    before: Cost,
+    after: Cost,
+    groups: Vec<ShownGroup<'a>>,
+    alone: Vec<&'a str>,
 }
 
-fn print(preview: &Value) -> std::io::Result<()> {
-    let text = |value: &Value| one_line(value.as_str().unwrap_or_default(), 200);
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let cost = |cost: &Value| {
-        format!("{} ({} tokens)", count(cost["tools"].as_u64().unwrap_or_default() as usize, "tool"), cost["tokens"])
-    };
-    say!("{}: {} become {}", text(&preview["app"]), cost(&preview["before"]), cost(&preview["after"]))?;
-    for group in list(&preview["groups"]) {
-        let members = list(&group["members"]);
-        say!(
-            "  {}({})",
-            text(&group["name"]),
-            list(&group["selectors"]).iter().map(text).collect::<Vec<_>>().join(", ")
-        )?;
-        for member in members.iter().take(MEMBERS_SHOWN) {
-            say!(
-                "    {:24} {}",
-                list(&member["values"]).iter().map(text).collect::<Vec<_>>().join(", "),
-                text(&member["name"])
-            )?;
-        }
-        if members.len() > MEMBERS_SHOWN {
-            say!("    and {} more", members.len() - MEMBERS_SHOWN)?;
+#[derive(Serialize)]
+struct ShownGroup<'a> {
+    name: String,
+    selectors: Vec<String>,
+    members: Vec<ShownMember<'a>>,
+    definition: Object,
+}
+
+#[derive(Serialize)]
+struct ShownMember<'a> {
+    values: Vec<String>,
+    name: &'a str,
+}
+
+impl<'a> Preview<'a> {
+    fn of(view: &'a View, app: usize, counter: &Counter) -> Self {
+        let tools: Vec<_> = view.tools_of_app(app).collect();
+        let cost_alone = |tool| (tool, counter.definition(&Item::Tool(tool).definition(view)));
+        let costs: HashMap<_, _> = tools.into_par_iter().map(cost_alone).collect();
+        let items = view.items(app, true);
+        let (groups, alone): (Vec<_>, Vec<_>) = items.par_iter().partition_map(|item| match item {
+            Item::Group(grouped) => Either::Left(ShownGroup::of(view, grouped, item.definition(view))),
+            Item::Tool(tool) => Either::Right(*tool),
+        });
+        let of_groups = groups.par_iter().map(|group| counter.definition(&group.definition)).sum();
+        Self {
+            app: view.app_name(app),
+            before: costs.values().copied().sum(),
+            after: alone.iter().map(|tool| costs[tool]).chain([of_groups]).sum(),
+            groups,
+            alone: alone.iter().map(|&tool| view.tool(tool).name()).collect(),
         }
     }
-    match list(&preview["alone"]).iter().map(text).collect::<Vec<_>>().join(", ") {
-        alone if alone.is_empty() => say!(""),
-        alone => say!("  As they are: {alone}\n"),
+}
+
+impl<'a> ShownGroup<'a> {
+    fn of(view: &'a View, Grouped { group, .. }: &Grouped, definition: Object) -> Self {
+        let members = group.members.iter();
+        let members =
+            members.map(|member| ShownMember { values: member.values.clone(), name: view.tool(member.tool).name() });
+        Self { name: group.name.clone(), selectors: group.selectors.clone(), members: members.collect(), definition }
     }
+}
+
+impl fmt::Display for Preview<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [before, after] =
+            [self.before, self.after].map(|cost| format!("{} ({} tokens)", count(cost.tools, "tool"), cost.tokens));
+        writeln!(out, "{}: {before} become {after}", shown(self.app))?;
+        for ShownGroup { name, selectors, members, .. } in &self.groups {
+            writeln!(out, "  {}({})", shown(name), listed(selectors))?;
+            for member in members.iter().take(MEMBERS_SHOWN) {
+                writeln!(out, "    {:24} {}", listed(&member.values), shown(member.name))?;
+            }
+            if members.len() > MEMBERS_SHOWN {
+                writeln!(out, "    and {} more", members.len() - MEMBERS_SHOWN)?;
+            }
+        }
+        if !self.alone.is_empty() {
+            writeln!(out, "  As they are: {}", listed(&self.alone))?;
+        }
+        Ok(())
+    }
+}
+
+fn shown(name: &str) -> String {
+    one_line(name, 200)
+}
+
+fn listed(names: &[impl AsRef<str>]) -> String {
+    names.iter().map(|name| shown(name.as_ref())).collect::<Vec<_>>().join(", ")
 }

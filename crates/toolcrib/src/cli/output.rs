@@ -1,10 +1,10 @@
 //! Everything that the command line prints goes through here.
 
 use std::fmt;
-use std::io::{self};
+use std::io;
 use std::process::ExitCode;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio_util::task::AbortOnDropHandle;
 use toolcrib_gateway::{Gateway, Meaning, Source};
 use tracing::{Event, Level, Subscriber};
@@ -82,6 +82,14 @@ pub(super) fn show_progress(gateway: &Gateway) -> AbortOnDropHandle<()> {
             }
         }
     }))
+}
+
+/// "Checking tools ███░░ 12/64, 3s left" on a terminal, until it is dropped.
+pub(super) fn progress_bar(doing: &'static str, total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}, {eta} left");
+    let bar = ProgressBar::new(total as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.set_message(doing);
+    bar.with_finish(ProgressFinish::AndClear)
 }
 
 pub(super) fn warn_keyword_only(why: &str) {

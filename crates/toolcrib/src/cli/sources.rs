@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
+use toolcrib_catalog::text::nearest;
 use toolcrib_gateway::{ApiSettings, Environment, Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
 use toolcrib_store::{Location, Store};
 
@@ -189,4 +190,16 @@ pub(super) async fn with_catalog(
         work(gateway).await.map(|()| ExitCode::SUCCESS)
     })
     .await
+}
+
+/// Refuses an `--app` that is not the exact name of one of `known`.
+pub(super) fn check_apps<'a>(given: &[String], known: impl Iterator<Item = &'a str>) -> anyhow::Result<()> {
+    let known: Vec<_> = known.collect();
+    if let Some(unknown) = given.iter().find(|name| !known.contains(&name.as_str())) {
+        match nearest(unknown, known) {
+            Some(meant) => bail!("no app is named `{unknown}`; did you mean `{meant}`?"),
+            None => bail!("no app is named `{unknown}`; `toolcrib call load_skill` lists them"),
+        }
+    }
+    Ok(())
 }

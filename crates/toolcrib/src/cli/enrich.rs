@@ -12,14 +12,14 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use clap::Args;
 use futures::{StreamExt, stream};
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::HumanCount;
 use serde_json::json;
 use toolcrib_catalog::ToolIndex;
 use toolcrib_gateway::{Assignment, Caller, Gateway, Meaning, Model, Purpose, Ranker, View, Writing, WrittenBatch};
 
 use super::eval::{id, read_queries};
 use super::options::ModelOptions;
-use super::output::{count, say, warn_keyword_only};
+use super::output::{count, progress_bar, say, warn_keyword_only};
 use super::sources::{Sources, await_index, await_servers, with_gateway};
 
 /// A model that gives this many useless replies in a row is not up to the task, and is not paid for more.
@@ -147,12 +147,8 @@ impl Enrich {
         model: &Model,
         mut keep: impl AsyncFnMut(&mut WrittenBatch) -> anyhow::Result<()>,
     ) -> Tally {
-        let style =
-            ProgressStyle::with_template("Writing requests {wide_bar} {human_pos}/{human_len} tools, {eta} left");
-        let bar = ProgressBar::new(assignments.iter().map(|assignment| assignment.tools().len() as u64).sum())
-            .with_style(style.unwrap_or(ProgressStyle::default_bar()))
-            .with_finish(ProgressFinish::AndClear);
-        bar.tick();
+        let tools = assignments.iter().map(|assignment| assignment.tools().len()).sum();
+        let bar = progress_bar("Writing requests for tools", tools);
         let (mut tally, mut useless, has_failed) = (Tally::default(), 0, Cell::new(false));
         let mut replies = stream::iter(assignments.iter().take_while(|_| !has_failed.get()))
             .map(async |assignment| (assignment.tools().len(), assignment.put_to(model).await))

@@ -5,14 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
 use toolcrib_catalog::{json_lines, long_id};
 use toolcrib_gateway::{Caller, Gateway, Meaning, Options, Purpose, Query, Ranker};
 
 use super::options::ModelOptions;
-use super::output::{count, say, warn_keyword_only};
+use super::output::{count, progress_bar, say, warn_keyword_only};
 use super::sources::{Sources, await_index, ranker_name, with_gateway};
 use crate::eval::{Flags, Label, QueryLine, Report, Scores, evaluate};
 
@@ -107,7 +106,7 @@ impl Eval {
             learned.iter().flat_map(|line| line.steps.iter().map(|step| (line.queries[0].as_str(), id(&step[0]))));
         let lessons = (!learned.is_empty()).then(|| gateway.rehearse(uses).into());
         let has_baseline = !self.no_baseline && trial.ranking.ranker != Ranker::Overlap;
-        let bar = ProgressBar::new(lines.len() as u64 * (1 + u64::from(has_baseline)));
+        let bar = progress_bar("Scoring queries", lines.len() * (1 + usize::from(has_baseline)));
         let report = evaluate(gateway, lines, unanswerable, None, lessons, || bar.inc(1));
         let baseline = has_baseline.then(|| evaluate(gateway, lines, &[], Some(Ranker::Overlap), None, || bar.inc(1)));
         bar.finish_and_clear();

@@ -2,13 +2,12 @@
 
 use std::process::ExitCode;
 
-use indicatif::ProgressBar;
 use serde::Serialize;
 use serde_json::{Value, json};
 use toolcrib_config::Mode;
 use toolcrib_gateway::{Gateway, Model, NewSession, Options, Pending};
 
-use super::output::say;
+use super::output::{progress_bar, say};
 use super::sources::{await_index, with_gateway};
 use crate::agent::{Agent, Host};
 use crate::eval::{Label, QueryLine};
@@ -87,7 +86,7 @@ pub(super) async fn run(
 async fn score(gateway: &Gateway, model: &Model, lines: &[QueryLine]) -> anyhow::Result<Totals> {
     let mut totals = Totals { requests: lines.len(), ..Totals::default() };
     let share = 1.0 / lines.len() as f64;
-    for line in ProgressBar::new(lines.len() as u64).wrap_iter(lines.iter()) {
+    for line in progress_bar("Scoring queries", lines.len()).wrap_iter(lines.iter()) {
         let message = line.as_request();
         let new = NewSession {
             message: Some(message.clone()),

@@ -3,12 +3,11 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use indicatif::ProgressBar;
 use serde_json::{Map, Value, json};
 use toolcrib_gateway::{AskStatus, Caller, Gateway, Query};
 
 use super::eval::id;
-use super::output::say;
+use super::output::{progress_bar, say};
 use crate::eval::QueryLine;
 
 const SHORTLIST: usize = 10;
@@ -27,7 +26,7 @@ pub(super) async fn run(gateway: &Gateway, lines: &[QueryLine], is_json: bool) -
     let (caller, view) = (Caller::operator(), gateway.view(&Caller::operator()));
     let [mut first, mut second, mut tool, mut arguments] = <[Rate; 4]>::default();
     let (mut own_times, mut search_times, mut tokens) = (Vec::new(), Vec::new(), 0);
-    for line in ProgressBar::new(lines.len() as u64).wrap_iter(lines.iter()) {
+    for line in progress_bar("Scoring queries", lines.len()).wrap_iter(lines.iter()) {
         let relevant: Vec<_> = line.steps.concat().iter().filter_map(|label| view.resolve(&id(label))).collect();
         let is_found =
             |query: Query| gateway.search(&caller, &query).ranking.hits.iter().any(|hit| relevant.contains(&hit.tool));

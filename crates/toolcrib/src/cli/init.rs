@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::Args;
+use futures::FutureExt;
 use toolcrib_config::clients::{ClientFile, known_clients, own_file_with};
 use toolcrib_config::{Entry, Environment, Folders, Server, SkipReason, own_entries, read_text};
 use toolcrib_sources::Failure;
 use toolcrib_sources::mcp::{Supervisor, Upstream};
 
-use super::output::{count, say};
+use super::output::{count, progress_bar, say};
 
 /// Long enough for `npx` or `uvx` to fetch a server.
 const TRIAL: Duration = Duration::from_secs(60);
@@ -50,9 +51,12 @@ impl Init {
         let mut plans = Vec::new();
         for found in self.find_clients(&environment)? {
             say!("{}: {}", found.client, found.file.path.display())?;
+            let bar = progress_bar("Trying servers", found.file.entries.len());
             let trials = found.file.entries.keys().map(|name| try_server(&found.file, name, &environment));
+            let trials = futures::future::join_all(trials.map(|trial| trial.inspect(|_| bar.inc(1)))).await;
+            drop(bar);
             let mut moved = Vec::new();
-            for (name, trial) in found.file.entries.keys().zip(futures::future::join_all(trials).await) {
+            for (name, trial) in found.file.entries.keys().zip(trials) {
                 match trial {
                     Ok((entry, tools)) => {
                         let own_name = place(&mut known, name, entry);

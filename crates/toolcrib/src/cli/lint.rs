@@ -9,8 +9,8 @@ use toolcrib_catalog::schema::Fault;
 use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::{Meaning, Purpose};
 
-use super::output::{count, say, warn_keyword_only};
-use super::sources::{Sources, await_index, with_gateway};
+use super::output::{count, progress_bar, say, warn_keyword_only};
+use super::sources::{Sources, await_index, check_apps, with_gateway};
 
 #[derive(Args)]
 pub(super) struct Lint {
@@ -82,11 +82,10 @@ impl Lint {
             }
             let snapshot = gateway.snapshot();
             let catalog = &snapshot.catalog;
-            if let Some(unknown) = self.app.iter().find(|name| catalog.app_number(name).is_none()) {
-                anyhow::bail!("no app is named `{unknown}`; `toolcrib call load_skill` lists them");
-            }
-            let (mut all, mut checked) = (Vec::new(), 0);
-            for app in catalog.apps().iter().filter(|app| self.app.is_empty() || self.app.contains(&app.name)) {
+            check_apps(&self.app, catalog.apps().iter().map(|app| app.name.as_str()))?;
+            let apps = catalog.apps().iter().filter(|app| self.app.is_empty() || self.app.contains(&app.name));
+            let (apps, mut all, mut checked): (Vec<_>, _, _) = (apps.collect(), Vec::new(), 0);
+            for app in progress_bar("Checking apps", apps.len()).wrap_iter(apps.into_iter()) {
                 let tools: Vec<_> = app.tools.iter().copied().filter(|&tool| snapshot.is_callable(tool)).collect();
                 if tools.is_empty() && !self.app.is_empty() {
                     tracing::warn!("`{}` has no tools to check: it is denied, or no one has connected it", app.name);

@@ -1,10 +1,12 @@
-//! Keys, calls and searches as the command line and the HTTP API both show them.
+//! Keys, accounts, calls and searches as the command line and the HTTP API both show them.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::{Error, user_named};
 use toolcrib_mcp::ToolResult;
-use toolcrib_store::{ApiKey, CallRecord, Owner, SearchOutcome, Store, StoreError};
+use toolcrib_store::{Account, ApiKey, CallRecord, Owner, SearchOutcome, SearchRecord, Store, StoreError};
 use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Default, Deserialize, ToSchema)]
@@ -16,14 +18,21 @@ pub enum Role {
     Admin,
 }
 
-/// Returns the key's id and its secret.
-pub async fn create_key(store: &Store, name: &str, role: Role, label: &str) -> Result<(String, String), Error> {
+#[derive(Serialize, ToSchema)]
+pub struct MadeKey {
+    pub id: String,
+    /// It cannot be had again.
+    pub key: String,
+}
+
+pub async fn create_key(store: &Store, name: &str, role: Role, label: &str) -> Result<MadeKey, Error> {
     let owner = match (role, user_named(name)?) {
         (Role::User, user) => user,
         (Role::Service, _) => Owner::service(name),
         (Role::Admin, _) => Owner::admin(name),
     };
-    Ok(store.create_key(&owner, &one_line(label, 200)).await?)
+    let (id, key) = store.create_key(&owner, &one_line(label, 200)).await?;
+    Ok(MadeKey { id, key })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,6 +74,28 @@ impl From<CallRecord> for ShownCall {
     }
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct ShownAccount {
+    pub user: String,
+    pub app: String,
+    pub label: String,
+    /// `active`, `pending`, `signed out` or `pending again`.
+    pub state: &'static str,
+    pub provider: String,
+}
+
+impl From<Account> for ShownAccount {
+    fn from(Account { key, state, .. }: Account) -> Self {
+        Self {
+            user: key.owner.to_string(),
+            app: key.app,
+            label: key.label,
+            state: state.as_str(),
+            provider: key.provider,
+        }
+    }
+}
+
 /// Each block of a result: its text, or its JSON where it has none.
 pub fn result_texts(result: &ToolResult) -> Vec<String> {
     let mut texts: Vec<_> =
@@ -75,8 +106,57 @@ pub fn result_texts(result: &ToolResult) -> Vec<String> {
     texts
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct OutcomeCount {
+    /// In words.
+    pub outcome: &'static str,
+    pub is_miss: bool,
+    pub searches: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Miss {
+    pub at: String,
+    pub user: String,
+    pub request: String,
+    pub apps: Vec<String>,
+    /// In words.
+    pub outcome: &'static str,
+    pub hits: Vec<String>,
+    /// The id of the tool that was then called.
+    pub tool: Option<String>,
+}
+
+/// A search as the store gives it: by whom, when, and what came of it.
+type Search = (Owner, i64, SearchRecord);
+
+pub fn is_miss(outcome: SearchOutcome) -> bool {
+    outcome != SearchOutcome::Called
+}
+
+pub fn count_outcomes(searches: &[Search]) -> Vec<OutcomeCount> {
+    let mut counts = BTreeMap::new();
+    searches.iter().for_each(|(.., record)| *counts.entry(record.outcome).or_insert(0) += 1);
+    let count = |(outcome, searches)| OutcomeCount { outcome: describe(outcome), is_miss: is_miss(outcome), searches };
+    counts.into_iter().map(count).collect()
+}
+
+impl From<Search> for Miss {
+    fn from((owner, at, record): Search) -> Self {
+        Self {
+            at: time(at),
+            user: owner.to_string(),
+            request: record.request,
+            apps: record.apps,
+            outcome: describe(record.outcome),
+            hits: record.hits,
+            tool: record.tool.map(|[.., id]| id),
+        }
+    }
+}
+
 /// What came of a search.
-pub fn describe(outcome: SearchOutcome) -> &'static str {
+fn describe(outcome: SearchOutcome) -> &'static str {
     match outcome {
         SearchOutcome::Called => "led to a call",
         SearchOutcome::NoCall => "led to no call",

@@ -10,7 +10,7 @@ use toolcrib_store::{AccountKey, AccountState};
 
 use super::output::say;
 use super::sources::{Sources, with_catalog};
-use crate::http::ShownAccount;
+use crate::records::ShownAccount;
 
 const POLL: Duration = Duration::from_secs(1);
 /// As long as a link lasts.

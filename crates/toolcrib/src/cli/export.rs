@@ -10,7 +10,6 @@ use super::options::{CallerOptions, ProviderName};
 use super::output::say;
 use super::sources::{Sources, with_catalog};
 
-/// Each line is {"id", "tool"}, or {"id", "set_aside"} with the reason why the provider would refuse the tool.
 #[derive(Args)]
 pub(super) struct Export {
     /// Whose shape to print

@@ -3,13 +3,22 @@
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
 use super::output::say;
+use super::store::StoreOptions;
 use crate::records::{self, Role, ShownKey};
 
+#[derive(Args)]
+pub(super) struct Keys {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreOptions,
+}
+
 #[derive(Subcommand)]
-pub(super) enum Keys {
+enum Action {
     /// Make a key, and print it. It cannot be shown again
     Create {
         /// Whom the key identifies. One user's keys share servers and results
@@ -23,6 +32,9 @@ pub(super) enum Keys {
         /// A note on where the key is used
         #[arg(long, default_value = "")]
         label: String,
+        /// Print JSON, which also has the id that revokes the key
+        #[arg(long)]
+        json: bool,
     },
     /// List keys, without their secrets
     List {
@@ -39,26 +51,30 @@ pub(super) enum Keys {
 
 impl Keys {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let store = super::sources::store();
-        match self {
-            Self::Create { user, service, admin, label } => {
-                let role = [(service, Role::Service), (admin, Role::Admin)]
-                    .into_iter()
-                    .find_map(|(is_it, role)| is_it.then_some(role));
-                let (id, secret) = records::create_key(&store, &user, role.unwrap_or_default(), &label).await?;
-                tracing::info!("made key {id} for {user}; send it as `Authorization: Bearer KEY`");
-                say!("{secret}")?;
+        let store = self.store.open()?;
+        match self.action {
+            Action::Create { user, service, admin, label, json } => {
+                let role = match (service, admin) {
+                    (true, _) => Role::Service,
+                    (_, true) => Role::Admin,
+                    _ => Role::User,
+                };
+                let made = records::create_key(&store, &user, role, &label).await?;
+                tracing::info!("made key {} for {user}; send it as `Authorization: Bearer KEY`", made.id);
+                say!("{}", if json { serde_json::json!(made).to_string() } else { made.key })?;
             }
-            Self::List { json: true } => say!("{:#}", serde_json::json!(records::keys(&store).await?))?,
-            Self::List { json: false } => {
-                for ShownKey { id, user, label, created, revoked } in records::keys(&store).await? {
-                    say!(
-                        "{id}  {:7}  {created}  {user}  {label}",
-                        if revoked.is_some() { "revoked" } else { "active" }
-                    )?;
+            Action::List { json: true } => say!("{:#}", serde_json::json!(records::keys(&store).await?))?,
+            Action::List { json: false } => {
+                let keys = records::keys(&store).await?;
+                if keys.is_empty() {
+                    tracing::info!("there is no key; make one with `toolcrib keys create USER`");
+                }
+                for ShownKey { id, user, label, created, revoked } in keys {
+                    let state = if revoked.is_some() { "revoked" } else { "active" };
+                    say!("{id}  {state:7}  {created}  {user}  {label}")?;
                 }
             }
-            Self::Revoke { id } => {
+            Action::Revoke { id } => {
                 ensure!(store.revoke_key(&id).await?, "no key has that id; `toolcrib keys list` shows them");
                 say!("Key {id} is revoked.")?;
             }

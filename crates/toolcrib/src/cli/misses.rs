@@ -1,16 +1,16 @@
 //! `toolcrib misses` and `toolcrib forget`
 
-use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use clap::Args;
 use serde_json::json;
 use toolcrib_catalog::text::one_line;
 use toolcrib_gateway::user_named;
-use toolcrib_store::{Owner, SearchOutcome};
+use toolcrib_store::Owner;
 
 use super::output::say;
-use crate::records::{describe, time};
+use super::store::StoreOptions;
+use crate::records::{Miss, OutcomeCount, count_outcomes, is_miss};
 
 const MAX_SEARCHES: u32 = 1_000_000;
 
@@ -25,13 +25,19 @@ pub(super) struct Misses {
     /// How many of the newest to list
     #[arg(long, short = 'n', default_value_t = 30)]
     limit: usize,
+    /// Print JSON
+    #[arg(long, conflicts_with = "export")]
+    json: bool,
+    #[command(flatten)]
+    store: StoreOptions,
 }
 
 impl Misses {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let owner = self.user.as_deref().map(user_named).transpose()?;
-        let searches = super::sources::store().searches(owner.as_ref(), false, MAX_SEARCHES).await?;
-        let misses = searches.iter().filter(|(.., record)| record.outcome != SearchOutcome::Called);
+        let searches = self.store.open()?.searches(owner.as_ref(), false, MAX_SEARCHES).await?;
+        let (total, outcomes) = (searches.len(), count_outcomes(&searches));
+        let misses = searches.into_iter().filter(|(.., record)| is_miss(record.outcome));
         if self.export {
             for ((.., record), number) in misses.zip(1..) {
                 let relevant: Vec<_> =
@@ -44,18 +50,17 @@ impl Misses {
             return Ok(ExitCode::SUCCESS);
         }
 
-        let mut counts = BTreeMap::new();
-        searches.iter().for_each(|(.., record)| *counts.entry(record.outcome).or_insert(0) += 1);
-        say!("Recorded searches: {}", searches.len())?;
-        counts.into_iter().try_for_each(|(outcome, count)| say!("{count:>8} {}", describe(outcome)))?;
-        for (owner, at, record) in misses.take(self.limit) {
-            say!("\n{} {owner}: {}", time(*at), one_line(&record.request, 200))?;
-            say!(
-                "    {}{}",
-                describe(record.outcome),
-                record.tool.as_ref().map(|[.., id]| format!(": {id}")).unwrap_or_default()
-            )?;
-            say!("    found {}", if record.hits.is_empty() { "nothing".into() } else { record.hits.join(", ") })?;
+        let misses: Vec<_> = misses.take(self.limit).map(Miss::from).collect();
+        if self.json {
+            say!("{:#}", json!({"outcomes": outcomes, "misses": misses}))?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        say!("Recorded searches: {total}")?;
+        outcomes.iter().try_for_each(|OutcomeCount { outcome, searches, .. }| say!("{searches:>8} {outcome}"))?;
+        for Miss { at, user, request, outcome, hits, tool, .. } in misses {
+            say!("\n{at} {user}: {}", one_line(&request, 200))?;
+            say!("    {outcome}{}", tool.map(|id| format!(": {id}")).unwrap_or_default())?;
+            say!("    found {}", if hits.is_empty() { "nothing".into() } else { hits.join(", ") })?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -65,12 +70,14 @@ impl Misses {
 pub(super) struct Forget {
     /// Whose records to erase [default: your own, as the operator]
     user: Option<String>,
+    #[command(flatten)]
+    store: StoreOptions,
 }
 
 impl Forget {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let owner = self.user.as_deref().map_or(Ok(Owner::operator()), user_named)?;
-        let erased = super::sources::store().forget_usage(&owner).await?;
+        let erased = self.store.open()?.forget_usage(&owner).await?;
         say!(
             "Erased the tool use of {owner}, and their searches: {erased}. A running toolcrib lets go of them within a minute."
         )?;

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and all else to standard error.
 
 mod ask;
+mod audit;
 mod budget;
 mod call;
 mod changes;
@@ -84,6 +85,8 @@ enum Command {
     /// Show what a caller sees on a first turn, and its cost in tokens
     Budget(budget::Budget),
     /// Print every tool in a model provider's shape
+    ///
+    /// Each line is {"id", "tool"}, or {"id", "set_aside"} with the reason why the provider would refuse the tool.
     Export(export::Export),
     /// Talk to a model that has the tools
     Chat(chat::Chat),
@@ -93,19 +96,20 @@ enum Command {
     /// Show or set a user's plan and connections
     User(users::UserCommand),
     /// Make, list and revoke API keys for the HTTP server
-    #[command(subcommand)]
     Keys(keys::Keys),
     /// Show who called what over HTTP
-    Audit(store::Audit),
+    Audit(audit::Audit),
     /// Move the store to PostgreSQL, or recover from a lost key
-    #[command(subcommand)]
     Store(store::StoreCommand),
     /// Serve the example tools, then find and call one as an agent would
     Demo,
     /// Print the JSON Schema of toolcrib.toml, for an editor to check and complete it
     ConfigSchema,
     /// Print a script that completes toolcrib's commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will run the script
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -172,4 +176,21 @@ fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 
 fn exit_code(is_success: bool) -> ExitCode {
     if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_and_argument_has_help() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            assert!(command.get_about().is_some(), "{command}");
+            command
+                .get_arguments()
+                .for_each(|argument| assert!(argument.get_help().is_some(), "{command} {}", argument.get_id()));
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
 }

@@ -8,7 +8,8 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use toolcrib_catalog::text::nearest;
 use toolcrib_gateway::{ApiSettings, Environment, Folders, Gateway, Meaning, Options, Purpose, Ranker, Status};
-use toolcrib_store::{Location, Store};
+
+use super::store::store_location;
 
 /// After this, a command says which servers it is waiting for.
 const QUIET_WAIT: Duration = Duration::from_secs(3);
@@ -60,15 +61,6 @@ fn api(text: &str) -> Result<ApiSettings, String> {
     let named = text.split_once('=').filter(|(app, document)| !app.contains('/') && !document.is_empty());
     let (app, document) = named.ok_or("write an app's name and its document, as in pets=openapi.yaml")?;
     ApiSettings::new(app, document, &Environment::current())
-}
-
-pub(super) fn store_location() -> Location {
-    Location::from_environment(Folders::from_environment().store())
-}
-
-/// For a command that needs records and no tools.
-pub(super) fn store() -> Store {
-    Store::new(store_location())
 }
 
 impl Sources {

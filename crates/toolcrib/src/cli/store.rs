@@ -1,18 +1,52 @@
-//! `toolcrib store` and `toolcrib audit`
+//! `toolcrib store`, and how every command finds the store.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::ensure;
 use clap::{Args, Subcommand};
-use toolcrib_gateway::user_named;
+use toolcrib_config::{Config, Environment, Folders};
 use toolcrib_store::{Location, Store};
 
 use super::output::{count, say};
-use super::sources::{store, store_location};
-use crate::records::{ShownCall, time};
+
+pub(super) fn store_location() -> Location {
+    Location::from_environment(Folders::from_environment().store())
+}
+
+/// For a command that needs records and no tools.
+#[derive(Args)]
+pub(super) struct StoreOptions {
+    /// Taken as by other commands, but only checked: all configs share the store that TOOLCRIB_HOME or
+    /// TOOLCRIB_STORE_URL names
+    #[arg(long, short, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+}
+
+impl StoreOptions {
+    pub fn location(&self) -> anyhow::Result<Location> {
+        if let Some(path) = &self.config {
+            Config::load(path, &Environment::current())?;
+            tracing::info!("keys and records belong to the store, and so are the same for every config");
+        }
+        Ok(store_location())
+    }
+
+    pub fn open(&self) -> anyhow::Result<Store> {
+        self.location().map(Store::new)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct StoreCommand {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreOptions,
+}
 
 #[derive(Subcommand)]
-pub(super) enum StoreCommand {
+enum Action {
     /// Copy the SQLite store into the empty PostgreSQL database at TOOLCRIB_STORE_URL. Stop toolcrib first
     Move,
     /// Sign out every account whose secret is in the store, because their key is lost
@@ -21,11 +55,11 @@ pub(super) enum StoreCommand {
 
 impl StoreCommand {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        if let Self::DropSecrets = self {
-            say!("Signed out {}.", count(store().drop_secrets().await? as usize, "account"))?;
+        if let Action::DropSecrets = self.action {
+            say!("Signed out {}.", count(self.store.open()?.drop_secrets().await? as usize, "account"))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let target = store_location();
+        let target = self.store.location()?;
         let source = Store::new(Location { url: None, ..target.clone() });
         ensure!(
             target.url.is_some(),
@@ -46,33 +80,6 @@ impl StoreCommand {
         say!("Copied {}. {} is left as it was.", count(copied as usize, "record"), target.file.display())?;
         if source.key_file().exists() && target.secret_key.is_none() {
             say!("Set TOOLCRIB_SECRET_KEY on every replica to the text of {}.", source.key_file().display())?;
-        }
-        Ok(ExitCode::SUCCESS)
-    }
-}
-
-#[derive(Args)]
-pub(super) struct Audit {
-    /// Only this user's calls
-    #[arg(long)]
-    user: Option<String>,
-    /// How many calls, newest first
-    #[arg(long, short = 'n', default_value_t = 50)]
-    limit: u32,
-    /// Print JSON Lines
-    #[arg(long)]
-    json: bool,
-}
-
-impl Audit {
-    pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let owner = self.user.as_deref().map(user_named).transpose()?;
-        for call in store().audit_trail(owner.as_ref(), i64::MAX, self.limit).await?.into_iter().map(ShownCall::from) {
-            let ShownCall { at_ms, user, tool, outcome, duration_ms, .. } = &call;
-            match self.json {
-                true => say!("{}", serde_json::json!(call))?,
-                false => say!("{}  {outcome:11} {duration_ms:>6} ms  {user}  {tool}", time(at_ms / 1_000))?,
-            }
         }
         Ok(ExitCode::SUCCESS)
     }

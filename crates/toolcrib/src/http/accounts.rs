@@ -9,12 +9,12 @@ use axum::response::IntoResponse;
 use axum::routing::{delete, get};
 use serde::{Deserialize, Serialize};
 use toolcrib_gateway::{Connecting, user_named};
-use toolcrib_store::Account;
 use utoipa::{OpenApi, ToSchema};
 
 use super::identity::Service;
 use super::problem::{Answer, Body, Problem, json};
 use super::{Server, Shared};
+use crate::records::ShownAccount;
 
 #[derive(OpenApi)]
 #[openapi(paths(list_accounts, connect_account, disconnect_account))]
@@ -24,28 +24,6 @@ pub(super) fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/v1/users/{user}/accounts", get(list_accounts).post(connect_account))
         .route("/v1/users/{user}/accounts/{app}/{label}", delete(disconnect_account))
-}
-
-#[derive(Serialize, ToSchema)]
-pub(crate) struct ShownAccount {
-    pub user: String,
-    pub app: String,
-    pub label: String,
-    /// `active`, `pending`, `signed out` or `pending again`.
-    pub state: &'static str,
-    pub provider: String,
-}
-
-impl From<Account> for ShownAccount {
-    fn from(Account { key, state, .. }: Account) -> Self {
-        Self {
-            user: key.owner.to_string(),
-            app: key.app,
-            label: key.label,
-            state: state.as_str(),
-            provider: key.provider,
-        }
-    }
 }
 
 /// List a user's accounts, without their secrets.

@@ -7,14 +7,14 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::routing::{delete, get};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toolcrib_gateway::user_named;
 use utoipa::{IntoParams, OpenApi, ToSchema};
 
 use super::identity::Admin;
 use super::problem::{Answer, Body, Params, Problem, json};
 use super::{Server, Shared};
-use crate::records::{self, Role, ShownCall, ShownKey};
+use crate::records::{self, MadeKey, Role, ShownCall, ShownKey};
 
 const MAX_CALLS: u32 = 1_000;
 
@@ -45,18 +45,11 @@ struct NewKey {
     label: String,
 }
 
-#[derive(Serialize, ToSchema)]
-struct MadeKey {
-    id: String,
-    /// It cannot be had again.
-    key: String,
-}
-
 /// Make a key. Takes an admin key.
 #[utoipa::path(post, path = "/v1/admin/keys", request_body = NewKey, responses((status = 201, body = MadeKey), (status = "4XX", body = Problem)))]
 async fn create_key(State(server): Shared, _: Admin, Body(new): Body<NewKey>) -> Answer {
-    let (id, key) = records::create_key(server.gateway.store(), &new.user, new.role, &new.label).await?;
-    Ok(json(StatusCode::CREATED, &MadeKey { id, key }))
+    let made = records::create_key(server.gateway.store(), &new.user, new.role, &new.label).await?;
+    Ok(json(StatusCode::CREATED, &made))
 }
 
 /// Stop a key from working, on every replica within a second. Takes an admin key.

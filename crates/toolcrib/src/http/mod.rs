@@ -29,7 +29,6 @@ use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
 pub use self::access::Access;
-pub(crate) use self::accounts::ShownAccount;
 use self::operations::Monitoring;
 use self::problem::json;
 use self::sessions::Sessions;

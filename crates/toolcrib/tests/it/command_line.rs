@@ -125,3 +125,17 @@ fn bash_completes_a_command() {
     let complete = "COMP_WORDS=(toolcrib conn); COMP_CWORD=1; _toolcrib toolcrib conn toolcrib; echo ${COMPREPLY[*]}";
     assert_eq!(finish(&mut workspace.command("bash", &["-s"]), &(script + complete)).stdout, "connect\n");
 }
+
+#[test]
+fn the_commands_on_records_take_a_config_and_say_that_all_configs_share_the_store() {
+    let workspace = Workspace::new();
+    let config = workspace.write("other.toml", "");
+    let made = workspace.run(&["keys", "create", "ada", "--json", "--config", &config]);
+    assert_contains(&made.stderr, &["the same for every config"]);
+    assert_eq!(workspace.run(&["keys", "list", "--json"]).json()[0]["id"], made.json()["id"]);
+    assert_eq!(workspace.run(&["misses", "--json", "-c", &config]).json(), json!({"outcomes": [], "misses": []}));
+    for command in [&["keys", "list"][..], &["audit"], &["misses"], &["forget"], &["store", "drop-secrets"]] {
+        let takes = |config| workspace.run(&[command, &["--config", config]].concat()).is_success;
+        assert!(takes(&config) && !takes("missing.toml"), "{command:?}");
+    }
+}

@@ -10,10 +10,10 @@ use toolcrib_store::{Account, Owner, User};
 use utoipa::{IntoParams, OpenApi, ToSchema};
 
 use super::{ByUser, PAGE_SIZE, Page};
+use crate::http::Shared;
 use crate::http::identity::Admin;
 use crate::http::problem::{Answer, Params, Problem, json};
-use crate::http::{Shared, ShownAccount};
-use crate::records::time;
+use crate::records::{ShownAccount, time};
 
 #[derive(OpenApi)]
 #[openapi(paths(list_users, list_all_accounts, remove_account))]

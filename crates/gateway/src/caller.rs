@@ -33,9 +33,11 @@ pub struct Caller {
     is_anonymous: bool,
 }
 
+/// The ids that `load_skill` has added to one MCP session's list.
 pub type Widened = Arc<Mutex<Vec<String>>>;
 
 impl Caller {
+    /// Whoever runs toolcrib. Policy holds for them, but no plan or connection does. For a user, see [`Gateway::caller`].
     pub fn operator() -> Self {
         Self {
             owner: Owner::operator(),

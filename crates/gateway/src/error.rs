@@ -2,6 +2,7 @@
 
 use toolcrib_store::{Exhausted, StoreError};
 
+/// Why a request was not carried out. A tool's own failure is a result, and not this.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The request is at fault.

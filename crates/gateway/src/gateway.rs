@@ -56,10 +56,12 @@ impl Gateway {
         self.upkeep.mark_stale(name).await;
     }
 
+    /// The newest. A later change makes another, and leaves this one as it is.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.upkeep.current.borrow().clone()
     }
 
+    /// What the caller may find and call now. It is cheap once anyone with the same access has had one.
     pub fn view(&self, caller: &Caller) -> View {
         self.view_of(self.snapshot(), caller)
     }
@@ -74,6 +76,7 @@ impl Gateway {
         Self { _stop_upkeep: None, ..self.clone() }
     }
 
+    /// Follows how far search by meaning has got.
     pub fn meaning(&self) -> watch::Receiver<Meaning> {
         self.upkeep.meaning.subscribe()
     }
@@ -150,6 +153,7 @@ impl Gateway {
         futures::future::join_all(servers.map(|server| server.upstream.roots_changed(&caller.owner))).await;
     }
 
+    /// Follows the caller's lists and resources from now on.
     pub fn watch(&self, caller: &Caller) -> Watcher {
         let (lists, resources) = (self.upkeep.listed.subscribe(), self.upkeep.resource_updates.subscribe());
         Watcher { gateway: self.clone(), caller: caller.clone(), seen: self.listed_view(caller), lists, resources }

@@ -9,12 +9,14 @@ use toolcrib_config::{Tier, ToolSettings};
 
 use crate::{Permission, Snapshot, View};
 
+/// What is offered as one tool.
 #[derive(Clone)]
 pub enum Item {
     Tool(ToolIndex),
     Group(Arc<Grouped>),
 }
 
+/// Tools behind one id: an entity, a family, or one tool that is renamed.
 #[derive(Clone)]
 pub struct Grouped {
     pub id: String,
@@ -224,13 +226,14 @@ impl Item {
     }
 
     /// The real tools behind it.
-    pub fn tools(&self) -> Vec<ToolIndex> {
+    pub(crate) fn tools(&self) -> Vec<ToolIndex> {
         match self {
             Self::Tool(tool) => vec![*tool],
             Self::Group(grouped) => grouped.group.members.iter().map(|member| member.tool).collect(),
         }
     }
 
+    /// Whether it is always listed.
     pub fn is_core(&self, view: &View) -> bool {
         match self {
             Self::Tool(tool) => view.snapshot.rule(*tool).is_core,
@@ -239,12 +242,12 @@ impl Item {
     }
 
     /// That of its most dangerous tool.
-    pub fn effect(&self, view: &View) -> Effect {
+    pub(crate) fn effect(&self, view: &View) -> Effect {
         self.tools().into_iter().map(|tool| view.snapshot.rule(tool).effect).max().unwrap_or(Effect::Unhinted)
     }
 
     /// Its description and input schema.
-    pub fn outline(&self, view: &View) -> (String, serde_json::Value) {
+    pub(crate) fn outline(&self, view: &View) -> (String, serde_json::Value) {
         match self {
             Self::Tool(tool) => (view.tool(*tool).description(), view.tool(*tool).input_schema()),
             Self::Group(grouped) => {

@@ -14,6 +14,7 @@ const RETRIES: u32 = 2;
 const PATIENCE: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_TOKENS: u32 = 8_192;
 
+/// A client for one model, which retries where its provider says that this may help.
 pub struct Model {
     provider: Provider,
     name: String,
@@ -35,6 +36,7 @@ pub(crate) struct Prompt<'a> {
     pub max_tokens: Option<u32>,
 }
 
+/// What one model call gave.
 pub struct Reply {
     /// To be appended to the history unchanged, since thinking and signatures are checked on their return.
     pub history: Vec<Json>,
@@ -83,6 +85,7 @@ impl Model {
         self.provider
     }
 
+    /// In the provider's shape, for the history.
     pub fn user_message(&self, text: &str) -> Json {
         to_json(&if self.provider == Provider::Gemini {
             json!({"role": "user", "parts": [{"text": text}]})

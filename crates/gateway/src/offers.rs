@@ -15,6 +15,7 @@ use crate::{Caller, Gateway, View};
 /// Starts the URI of a resource whose own URI an earlier server has taken: `toolcrib://<server>/<own URI>`.
 const ALIAS: &str = "toolcrib://";
 
+/// What servers offer besides tools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OfferKind {
     Prompt,
@@ -134,6 +135,7 @@ impl Gateway {
         self.listed_view(caller).offers().list(kind).clone()
     }
 
+    /// Relays the `params` of `prompts/get` to the server that has the prompt.
     pub async fn get_prompt(&self, caller: &Caller, params: Object) -> Result<Object, RpcError> {
         let view = self.launched_view(caller).await;
         let name = params.text("name").unwrap_or_default();
@@ -143,6 +145,7 @@ impl Gateway {
         self.relay(caller, &view, server, "prompts/get", params.with("name", &own)).await
     }
 
+    /// Relays the `params` of `resources/read`. A URI that nothing lists is tried on the likeliest servers.
     pub async fn read_resource(&self, caller: &Caller, params: Object) -> Result<Object, RpcError> {
         let view = self.launched_view(caller).await;
         let uri = params.text("uri").unwrap_or_default();
@@ -166,6 +169,7 @@ impl Gateway {
         subscribing.await.map_err(|failure| rpc_error(server, failure))
     }
 
+    /// Relays the `params` of `completion/complete`. A server that cannot complete gives no values.
     pub async fn complete(&self, caller: &Caller, mut params: Object) -> Result<Object, RpcError> {
         let view = self.launched_view(caller).await;
         let reference = params.take_object("ref");

@@ -8,6 +8,7 @@ use toolcrib_sources::Functions;
 use toolcrib_sources::catalog_file::CatalogFileError;
 use toolcrib_store::Location;
 
+/// What a gateway is opened with. Start from [`Options::new`].
 #[derive(Clone)]
 pub struct Options {
     pub folders: Folders,
@@ -46,6 +47,7 @@ pub enum Purpose {
     Index,
 }
 
+/// Why a gateway did not open. A source that fails beside others is only a warning.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     #[error(transparent)]
@@ -61,6 +63,7 @@ pub enum OpenError {
 }
 
 impl Options {
+    /// For serving one user, with no source of tools yet.
     pub fn new(folders: Folders) -> Self {
         let (config, catalogs, skills, functions, ranker, mode) = Default::default();
         Self {

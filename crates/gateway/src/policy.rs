@@ -23,6 +23,7 @@ pub struct Rule {
     pub is_core: bool,
 }
 
+/// From the mildest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Permission {
     Allowed,

@@ -11,6 +11,7 @@ use crate::{Caller, Gateway, Meaning, View};
 /// Embedding this many tools takes a second or two, which a better answer is worth. For more, keywords answer at once.
 const WORTH_WAITING_FOR: usize = 1_000;
 
+/// What to search for.
 #[derive(Clone)]
 pub struct Query {
     /// Phrasings of one need, or separate needs.
@@ -25,11 +26,13 @@ pub struct Query {
 }
 
 impl Query {
+    /// Over all apps, with no lessons.
     pub fn new(queries: Vec<String>, limit: usize) -> Self {
         Self { queries, apps: Vec::new(), limit, ranker: None, lessons: None }
     }
 }
 
+/// The outcome of [`Gateway::search`].
 pub struct Found {
     /// What the hits' indexes refer to.
     pub view: View,

@@ -23,6 +23,7 @@ const MAX_SIGHTS: usize = 16_384;
 /// An API with more is too large to load, even by entity.
 const MAX_NATIVE_OPERATIONS: usize = 100;
 
+/// Every source and tool at one moment, hidden ones included. A tool's index means nothing in another snapshot.
 pub struct Snapshot {
     pub config: Arc<Config>,
     /// In the order of the catalog's sets.
@@ -255,6 +256,7 @@ impl Snapshot {
             && !matches!(source.kind, Kind::Skills(_))
     }
 
+    /// How many are [callable](Self::is_callable).
     pub fn callable_tools(&self) -> usize {
         (0..self.catalog.len()).filter(|&tool| self.is_callable(tool)).count()
     }

@@ -19,6 +19,7 @@ use toolcrib_sources::skills::Skill;
 use crate::Registration;
 use crate::enrich::Enriched;
 
+/// A server, an API, a file or the like, with its tools as one snapshot has them.
 #[derive(Clone)]
 pub struct Source {
     pub(crate) kind: Kind,
@@ -101,6 +102,7 @@ pub(crate) struct ApiSource {
     pub api: Option<Arc<Api>>,
 }
 
+/// How the last listing of a source went. One that has failed keeps the tools that it had.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
     /// Being asked for its tools, which someone may be waiting for.

@@ -20,6 +20,7 @@ use crate::{Caller, Error, Gateway};
 const LABEL_BYTES: usize = 64;
 const LINK_REUSED_FOR: std::time::Duration = std::time::Duration::from_secs(300);
 
+/// How far an attempt to connect an account has got.
 pub enum Connecting {
     /// Where the user signs in.
     Link(String),

@@ -7,6 +7,7 @@ use toolcrib_catalog::Tool;
 use toolcrib_mcp::{Json, Object, ToolResult, to_json};
 use utoipa::ToSchema;
 
+/// What came of a question. `status` says which of the other fields to read.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Answer {
     pub status: AskStatus,
@@ -40,6 +41,7 @@ pub enum AskStatus {
     Failed,
 }
 
+/// A call of a real tool that the selector chose.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ToolCall {
     /// The tool's id.
@@ -52,6 +54,7 @@ pub struct ToolCall {
     pub result: Option<Object>,
 }
 
+/// A step of the selector that did not end the ask.
 #[derive(Debug, Serialize, ToSchema)]
 #[serde(tag = "what", rename_all = "snake_case")]
 pub enum Attempt {

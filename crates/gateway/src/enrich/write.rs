@@ -68,6 +68,7 @@ pub struct Assignment {
     tools: Vec<ToolIndex>,
 }
 
+/// A model's reply to an [`Assignment`].
 pub struct WrittenBatch {
     /// Without the tools for which the reply had nothing usable.
     pub requests: Vec<(ToolIndex, Vec<String>)>,
@@ -92,6 +93,7 @@ impl Assignment {
         (input, self.tools.len() * self.writing.for_each_tool() * TOKENS_IN_REQUEST)
     }
 
+    /// Makes one model call, and stores nothing.
     pub async fn put_to(&self, model: &Model) -> Result<WrittenBatch, ModelError> {
         let system = self.writing.system();
         let prompt =

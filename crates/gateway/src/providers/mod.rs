@@ -17,6 +17,7 @@ const DEFINITION_BYTES: usize = 100_000;
 const DESCRIPTION_BYTES: usize = 8_000;
 const INLINE_TOOLS_BETA: &str = "inline-tools-2026-09-15";
 
+/// A model API, which decides the shapes of tools, calls and results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Provider {

@@ -112,6 +112,7 @@ impl Gateway {
         Ok(state.describe(id, &owner))
     }
 
+    /// Forgets a session, once any turn that is running has ended.
     pub async fn close_session(&self, id: &str) -> Result<(), Error> {
         let _only_one = self.lock_session(id).await?;
         if self.store().delete_session(id).await? { Ok(()) } else { Err(Error::NoSession) }

@@ -13,6 +13,7 @@ const USER_BYTES: usize = 200;
 const PRELOAD_HITS: usize = 3;
 
 impl Gateway {
+    /// Stores a new session, and gives what its first model call needs.
     pub async fn open_session(&self, new: NewSession) -> Result<Session, Error> {
         let NewSession { user, provider, widening, plan, connections, account, message, confirms, dry_run } = new;
         let widening = widening.unwrap_or(provider.widenings()[0]);

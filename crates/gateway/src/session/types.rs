@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::{Provider, Widening};
 
+/// Whom a session is for, and what its harness can do.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSession {
@@ -71,12 +72,14 @@ pub struct Session {
     pub set_aside: Vec<SetAside>,
 }
 
+/// A tool that is left out of `tools`, since the provider would refuse the request.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SetAside {
     pub tool: String,
     pub reason: String,
 }
 
+/// A model's tool calls, with your answers to any that were pending.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Calls {
@@ -94,6 +97,7 @@ pub struct Calls {
     pub idempotency_key: Option<String>,
 }
 
+/// What came of a call that you ran.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HarnessResult {
@@ -103,6 +107,7 @@ pub struct HarnessResult {
     pub is_error: bool,
 }
 
+/// The user's word on a pending call.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Confirmation {
@@ -110,6 +115,7 @@ pub struct Confirmation {
     pub accepted: bool,
 }
 
+/// What came of a model's calls, and what its next request needs.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Turn {
     /// Calls that wait on you. While there are any, `messages` is empty: send the same calls again with your answers.
@@ -136,6 +142,7 @@ pub struct Pending {
     pub arguments: Json,
 }
 
+/// Why a call waits on you.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PendingKind {
@@ -145,6 +152,7 @@ pub enum PendingKind {
     Confirm,
 }
 
+/// A call's result, by the id that the model gave the call.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Finished {
     pub id: String,

@@ -13,6 +13,7 @@ use crate::offers::Offers;
 use crate::surface::{Budget, Surface};
 use crate::{Snapshot, Source, policy};
 
+/// A snapshot as one caller sees it. Cheap to clone.
 #[derive(Clone)]
 pub struct View {
     pub snapshot: Arc<Snapshot>,
@@ -24,6 +25,7 @@ impl View {
         Self { sight: snapshot.sight(access), snapshot }
     }
 
+    /// The indexes of the tools in view.
     pub fn scope(&self) -> &Scope {
         &self.sight.scope
     }
@@ -33,6 +35,7 @@ impl View {
         self.snapshot.catalog.resolve(id).filter(|&tool| self.scope().contains(tool))
     }
 
+    /// Any tool of the snapshot, in view or not.
     pub fn tool(&self, index: ToolIndex) -> Tool<'_> {
         self.snapshot.catalog.tool(index)
     }
@@ -46,6 +49,7 @@ impl View {
         &self.snapshot.catalog.apps()[app].name
     }
 
+    /// Only those in view.
     pub fn tools_of_app(&self, app: usize) -> impl Iterator<Item = ToolIndex> {
         self.snapshot.catalog.apps()[app].tools.iter().copied().filter(|&tool| self.scope().contains(tool))
     }

@@ -1,9 +1,11 @@
 //! What an operator can see of calls: the audit trail, metrics and traces. None of it holds a call up.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use opentelemetry::trace::{Span, SpanBuilder, Status, Tracer};
+use moka::sync::Cache;
+use opentelemetry::trace::{Span, SpanBuilder, Status, TraceContextExt, Tracer};
 use opentelemetry::{KeyValue, global};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -11,14 +13,18 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use toolcrib_catalog::text::one_line;
-use toolcrib_store::{CallOutcome, CallRecord};
+use toolcrib_mcp::Object;
+use toolcrib_store::{CallOutcome, CallRecord, Owner};
 
+use crate::call::tool_meant;
 use crate::upkeep::Upkeep;
 use crate::{Caller, Gateway};
 
 /// Records that wait for a store that is down. Beyond this, new ones are dropped, and counted.
 const MAX_WAITING: usize = 200_000;
 const PER_WRITE: usize = 1_000;
+/// Of one caller's requests beyond their plan's limit. No limit slows those, so without this they could fill the store.
+const OVER_LIMIT_PER_MINUTE: usize = 60;
 
 /// Only kinds of source and outcomes are labels, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -29,6 +35,7 @@ pub(crate) struct Observation {
     calls: Family<Labels<2>, Counter>,
     call_seconds: Family<Labels<1>, Histogram>,
     dropped: Counter,
+    over_limit: Cache<Owner, Arc<AtomicUsize>>,
     pub search_seconds: Histogram,
 }
 
@@ -41,12 +48,13 @@ impl Default for Observation {
     fn default() -> Self {
         let (is_on, waiting, calls, dropped) = Default::default();
         let call_seconds = Family::new_with_constructor(seconds_histogram as fn() -> _);
-        Self { is_on, waiting, calls, call_seconds, dropped, search_seconds: seconds_histogram() }
+        let over_limit = Cache::builder().time_to_live(Duration::from_secs(60)).build();
+        Self { is_on, waiting, calls, call_seconds, dropped, over_limit, search_seconds: seconds_histogram() }
     }
 }
 
 impl Gateway {
-    /// From now on, calls are counted, traced and written to the audit trail.
+    /// From now on, calls are counted and written to the audit trail, and traced if their caller was made within a span.
     pub fn observe(&self, registry: &mut Registry) {
         let observation = &self.upkeep.observation;
         observation.is_on.store(true, Relaxed);
@@ -55,6 +63,18 @@ impl Gateway {
         registry.register("search_seconds", "The time of a search", observation.search_seconds.clone());
         registry.register("audit_dropped", "Calls that the audit trail had no room for", observation.dropped.clone());
     }
+
+    pub(crate) fn note_over_limit(&self, caller: &Caller, requests: &[&Object]) {
+        let (observation, view) = (&self.upkeep.observation, self.view(caller));
+        let noted = observation.over_limit.get_with_by_ref(&caller.owner, Arc::default);
+        for params in requests.iter().take_while(|_| noted.fetch_add(1, Relaxed) < OVER_LIMIT_PER_MINUTE) {
+            // A resource's URI may hold what the trail must not, as arguments may.
+            let name = tool_meant(&view, params).unwrap_or("resources/read".into());
+            if let Some(mut observed) = observation.begin(caller, &name) {
+                observed.outcome = Some(CallOutcome::Refused);
+            }
+        }
+    }
 }
 
 /// One call. It is recorded when this is dropped, so one that is cancelled is recorded too.
@@ -62,24 +82,34 @@ pub(crate) struct Observed<'a> {
     observation: &'a Observation,
     caller: &'a Caller,
     started: Instant,
-    pub tool: String,
-    pub kind: &'static str,
+    /// As the caller gave it.
+    name: &'a str,
+    /// The id of the real tool, once that is known.
+    tool: Option<String>,
+    kind: &'static str,
     pub account: Option<String>,
     /// `None` for what turns out to be no call, such as a check.
     pub outcome: Option<CallOutcome>,
 }
 
 impl Observation {
-    pub fn begin<'a>(&'a self, caller: &'a Caller, name: &str) -> Option<Observed<'a>> {
+    pub fn begin<'a>(&'a self, caller: &'a Caller, name: &'a str) -> Option<Observed<'a>> {
         self.is_on.load(Relaxed).then(|| Observed {
             observation: self,
             caller,
             started: Instant::now(),
-            tool: one_line(name, 200),
+            name,
+            tool: None,
             kind: "none",
             account: None,
             outcome: Some(CallOutcome::Cancelled),
         })
+    }
+}
+
+impl Observed<'_> {
+    pub fn resolved(&mut self, id: &str, kind_of_source: &'static str) {
+        (self.tool, self.kind) = (Some(id.into()), kind_of_source);
     }
 }
 
@@ -91,11 +121,12 @@ impl Drop for Observed<'_> {
         observation.calls.get_or_create(&[("kind", self.kind), ("outcome", outcome.as_str())]).inc();
         observation.call_seconds.get_or_create(&[("kind", self.kind)]).observe(duration.as_secs_f64());
 
-        let span = SpanBuilder::from_name("execute_tool").with_start_time(began);
-        let mut span = global::tracer("toolcrib").build_with_context(span, &self.caller.trace);
-        if span.is_recording() {
+        let tool = self.tool.take().unwrap_or_else(|| one_line(self.name, 200));
+        if self.caller.trace.has_active_span() {
+            let span = SpanBuilder::from_name("execute_tool").with_start_time(began);
+            let mut span = global::tracer("toolcrib").build_with_context(span, &self.caller.trace);
             span.set_attributes([
-                KeyValue::new("gen_ai.tool.name", self.tool.clone()),
+                KeyValue::new("gen_ai.tool.name", tool.clone()),
                 KeyValue::new("toolcrib.outcome", outcome.as_str()),
             ]);
             if !matches!(outcome, CallOutcome::Ok | CallOutcome::HandedBack) {
@@ -106,7 +137,7 @@ impl Drop for Observed<'_> {
         let record = CallRecord {
             owner: self.caller.owner.clone(),
             at_ms: began.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64,
-            tool: std::mem::take(&mut self.tool),
+            tool,
             account: self.account.take(),
             outcome,
             duration_ms: duration.as_millis() as u64,

@@ -35,7 +35,7 @@ type Cached = (Arc<Lessons>, Option<u64>, Instant);
 impl Upkeep {
     /// Anonymous callers are many people under one name, so nothing is learned from them.
     fn learns_from(&self, owner: &Owner) -> bool {
-        self.current.borrow().config.learning.enabled && *owner != Owner::anonymous()
+        self.current.borrow().config.learning.enabled && !owner.is_anonymous()
     }
 
     fn records(&self, owner: &Owner) -> bool {
@@ -74,13 +74,13 @@ impl Gateway {
         &self,
         caller: &Caller,
         view: &View,
-        queries: Vec<String>,
-        apps: Vec<String>,
+        queries: &[String],
+        apps: &[String],
         hits: impl Iterator<Item = (ToolIndex, usize)>,
     ) {
         if self.upkeep.records(&caller.owner) {
             let hits = hits.map(|(tool, query)| (view.tool(tool).id().to_owned(), query)).collect();
-            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched { queries, apps, hits });
+            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched::new(queries, apps, hits));
         }
     }
 

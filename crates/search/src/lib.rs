@@ -34,6 +34,7 @@ pub use scope::Scope;
 pub use searcher::{Ranker, Ranking, Request, Searcher, Segment};
 pub use signals::examples::{ExampleWords, Examples};
 pub use signals::learned::Lessons;
+pub use signals::trust::Weighing;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.
 pub const INDEX_FORMAT: u32 = 4;

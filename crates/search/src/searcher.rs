@@ -8,7 +8,7 @@ use toolcrib_catalog::{Catalog, ToolIndex};
 use crate::apps::AppNames;
 use crate::signals::app::Topics;
 use crate::signals::exact::ExactNames;
-use crate::{Encoder, Examples, Hit, KeywordIndex, Lessons, Scope, Vectors, rank};
+use crate::{Encoder, Examples, Hit, KeywordIndex, Lessons, Scope, Vectors, Weighing, rank};
 
 /// Longer than any request for a tool. The rest of a pasted document would only cost time.
 const QUERY_BYTES: usize = 4_000;
@@ -57,6 +57,14 @@ pub struct Ranking {
     pub unknown_apps: Vec<String>,
     /// Probably no tool in scope does what any of the queries asks. The hits are then only the nearest tools.
     pub nothing_fits: bool,
+}
+
+impl Ranking {
+    /// How a hit was weighed, for [`Lessons::add`]. `None` for another tool, or if meaning played no part.
+    pub fn weighing(&self, tool: ToolIndex) -> Option<Weighing> {
+        let Hit { score, parts, .. } = self.hits.iter().find(|hit| hit.tool == tool)?;
+        (self.ranker == Ranker::Hybrid).then_some([parts.keywords, score - parts.keywords - parts.learned])
+    }
 }
 
 /// Immutable, and shared by every caller.

@@ -15,6 +15,9 @@ pub struct SearchRecord {
     pub outcome: SearchOutcome,
     /// The app, name and id of the tool that was then called with success.
     pub tool: Option<[String; 3]>,
+    /// For that tool and then for each other hit, the keyword part of its score and the rest. Empty if it was no hit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choice: Vec<[f32; 2]>,
     /// The request's vector, with the fingerprint of its encoder.
     #[serde(skip)]
     pub vector: Option<(u64, Vec<u8>)>,

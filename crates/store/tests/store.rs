@@ -153,6 +153,7 @@ async fn users_sessions_apps_listings_and_vectors_come_back_as_they_were_put(pla
 async fn use_is_counted_by_day_and_can_be_forgotten(place: Place) {
     let store = place.open();
     let called = SearchRecord {
+        choice: vec![[0.5, 2.0], [1.25, 1.0]],
         request: "send mail".into(),
         apps: vec![],
         hits: vec![],

@@ -50,7 +50,7 @@ impl Gateway {
         let (gateway, caller, question) = (self.clone(), caller.clone(), question.to_owned());
         off_thread(move || {
             let found = gateway.search(&caller, &query);
-            let view = found.view;
+            let view = found.view.clone();
             let hits: Vec<_> = found.ranking.hits.iter().map(|hit| hit.tool).collect();
             let mut lifted = lifted(&view, &question);
             lifted.sort_by_key(|tool| hits.iter().position(|hit| hit == tool).unwrap_or(usize::MAX));
@@ -65,7 +65,7 @@ impl Gateway {
                 .collect();
 
             // Under the user's own words, which are what a later question will be like.
-            gateway.note_search(&caller, &view, &[question], &[], tools.iter().map(|&tool| (tool, 0)));
+            gateway.note_search(&caller, &found, &[question], &[], tools.iter().map(|&tool| (tool, 0)));
             Shortlist { notes: view.notes_on_connecting(&caller, &query, &found.ranking.unknown_apps), view, tools }
         })
         .await

@@ -77,7 +77,7 @@ impl Gateway {
             let found = gateway.search(&caller, &query);
             let reply = find_reply::ranked(&found, &caller, &query);
             let hits = found.ranking.hits.iter().map(|hit| (hit.tool, hit.query));
-            gateway.note_search(&caller, &found.view, &query.queries, &query.apps, hits);
+            gateway.note_search(&caller, &found, &query.queries, &query.apps, hits);
             reply
         });
         Ok(ToolResult::text(&reply.await))

@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use toolcrib_catalog::Tool;
 use toolcrib_catalog::text::clip;
+use toolcrib_catalog::{Tool, ToolIndex};
+use toolcrib_search::Weighing;
 use toolcrib_store::{Owner, SearchOutcome, SearchRecord};
+
+use crate::Found;
 
 /// A call later than this is not taken to come from a search.
 const WINDOW: Duration = Duration::from_secs(600);
@@ -13,6 +16,7 @@ const OPEN_PER_OWNER: usize = 4;
 const REQUEST_BYTES: usize = 1_000;
 const APP_BYTES: usize = 200;
 const HITS_RECORDED: usize = 3;
+pub(super) const HITS_WEIGHED: usize = 8;
 
 type Uses = Vec<((Owner, String), u32)>;
 
@@ -27,15 +31,46 @@ pub(crate) struct Journal {
 pub(crate) struct Searched {
     queries: Vec<String>,
     apps: Vec<String>,
-    /// Each hit's id, and the position of the query that it suits best.
-    hits: Vec<(String, usize)>,
+    hits: Vec<Shown>,
+}
+
+struct Shown {
+    id: String,
+    /// The position of the query that it suits best.
+    query: usize,
+    weighing: Option<Weighing>,
 }
 
 impl Searched {
-    /// Long texts are cut now, since a search stays in memory for minutes.
-    pub fn new(queries: &[String], apps: &[String], hits: Vec<(String, usize)>) -> Self {
+    /// Each hit comes with the position of its query. Long texts are cut now, since a search stays in memory for minutes.
+    pub fn new(
+        queries: &[String],
+        apps: &[String],
+        found: &Found,
+        hits: impl Iterator<Item = (ToolIndex, usize)>,
+    ) -> Self {
         let clipped = |texts: &[String], bytes| texts.iter().map(|text| clip(text, bytes).into_owned()).collect();
-        Self { queries: clipped(queries, REQUEST_BYTES), apps: clipped(apps, APP_BYTES), hits }
+        let shown = |(tool, query)| Shown {
+            id: found.view.tool(tool).id().into(),
+            query,
+            weighing: found.ranking.weighing(tool),
+        };
+        Self {
+            queries: clipped(queries, REQUEST_BYTES),
+            apps: clipped(apps, APP_BYTES),
+            hits: hits.map(shown).collect(),
+        }
+    }
+
+    /// How the search weighed a tool that was then called, and then its other hits.
+    pub fn choice(&self, id: &str) -> Vec<Weighing> {
+        let Some(called) = self.hit(id).and_then(|hit| hit.weighing) else { return Vec::new() };
+        let others = self.hits.iter().filter(|hit| hit.id != id).filter_map(|hit| hit.weighing);
+        std::iter::once(called).chain(others).take(HITS_WEIGHED).collect()
+    }
+
+    fn hit(&self, id: &str) -> Option<&Shown> {
+        self.hits.iter().find(|hit| hit.id == id)
     }
 }
 
@@ -53,9 +88,10 @@ impl Open {
         SearchRecord {
             request: queries.get(query).cloned().unwrap_or_default(),
             apps: apps.clone(),
-            hits: hits.iter().take(HITS_RECORDED).map(|(id, _)| id.clone()).collect(),
+            hits: hits.iter().take(HITS_RECORDED).map(|hit| hit.id.clone()).collect(),
             outcome,
             tool: tool.map(|tool| [tool.app(), tool.name(), tool.id()].map(str::to_owned)),
+            choice: tool.map(|tool| self.search.choice(tool.id())).unwrap_or_default(),
             vector: None,
         }
     }
@@ -88,7 +124,7 @@ impl Journal {
             }
         }
         let Some(open) = self.open.get_mut(owner) else { return };
-        let query_for = |open: &Open| open.search.hits.iter().find(|(hit, _)| hit == id).map(|(_, query)| *query);
+        let query_for = |open: &Open| open.search.hit(id).map(|hit| hit.query);
         let found = open.iter().rposition(|open| query_for(open).is_some());
         let is_unanswered = |at: &usize| !is_core && open[*at].taught.is_empty();
         let Some(open) = found.or(open.len().checked_sub(1).filter(is_unanswered)).map(|at| &mut open[at]) else {

@@ -11,9 +11,9 @@ use toolcrib_catalog::ToolIndex;
 use toolcrib_search::Lessons;
 use toolcrib_store::Owner;
 
-use self::journal::{Journal, Searched};
+use self::journal::{HITS_WEIGHED, Journal, Searched};
 use crate::upkeep::{Upkeep, off_thread};
-use crate::{Budget, Caller, Error, Gateway, Item, Purpose, View};
+use crate::{Budget, Caller, Error, Found, Gateway, Item, Purpose, Query, View};
 
 /// The newest are kept, so that a search weighs a bounded number.
 const MAX_LESSONS: u32 = 5_000;
@@ -73,14 +73,14 @@ impl Gateway {
     pub(crate) fn note_search(
         &self,
         caller: &Caller,
-        view: &View,
+        found: &Found,
         queries: &[String],
         apps: &[String],
         hits: impl Iterator<Item = (ToolIndex, usize)>,
     ) {
         if self.upkeep.records(&caller.owner) {
-            let hits = hits.map(|(tool, query)| (view.tool(tool).id().to_owned(), query)).collect();
-            self.upkeep.usage.journal.lock().searched(&caller.owner, Searched::new(queries, apps, hits));
+            let search = Searched::new(queries, apps, found, hits);
+            self.upkeep.usage.journal.lock().searched(&caller.owner, search);
         }
     }
 
@@ -118,7 +118,7 @@ impl Gateway {
                     .as_ref()
                     .filter(|(made_by, _)| Some(*made_by) == encoder)
                     .map(|(_, vector)| &vector[..]);
-                record.tool.iter().for_each(|[.., id]| lessons.add(id, &record.request, vector));
+                record.tool.iter().for_each(|[.., id]| lessons.add(id, &record.request, vector, &record.choice));
             }
             Arc::new(lessons)
         })
@@ -135,11 +135,11 @@ impl Gateway {
     pub fn rehearse<'a>(&self, uses: impl IntoIterator<Item = (&'a str, String)>) -> Lessons {
         let (snapshot, mut lessons) = (self.snapshot(), Lessons::default());
         for (request, tool_id) in uses {
-            lessons.add(
-                &tool_id,
-                request,
-                snapshot.searcher.encoder().and_then(|encoder| Lessons::encode(encoder, request)).as_deref(),
-            );
+            let found = self.search(&Caller::operator(), &Query::new(vec![request.into()], HITS_WEIGHED));
+            let search = Searched::new(&[], &[], &found, found.ranking.hits.iter().map(|hit| (hit.tool, hit.query)));
+            let id = found.view.resolve(&tool_id).map_or(&*tool_id, |tool| found.view.tool(tool).id());
+            let vector = snapshot.searcher.encoder().and_then(|encoder| Lessons::encode(encoder, request));
+            lessons.add(id, request, vector.as_deref(), &search.choice(id));
         }
         lessons
     }

@@ -13,5 +13,5 @@ pub use cache::{Record, VectorCache};
 pub use encoder::{EmbeddingService, Encoder, EncoderError, EncoderFiles, Network, Pooling};
 pub use subject::Subject;
 pub use tool_text::VectorKey;
-pub(crate) use vectors::Quantised;
+pub(crate) use vectors::{Quantised, VectorSum};
 pub use vectors::{Vectors, VectorsBuilder};

@@ -16,14 +16,6 @@ impl Quantised {
         Self { codes: vector.iter().map(|value| (value / scale).round() as i8).collect(), scale }
     }
 
-    pub fn direction_of(vector: Vec<f32>) -> Self {
-        Self::new(&normalised(vector))
-    }
-
-    pub fn values(&self) -> impl Iterator<Item = f32> {
-        self.codes.iter().map(|&code| f32::from(code) * self.scale)
-    }
-
     pub fn cosine(&self, other: &Self) -> f32 {
         i8::dot(&self.codes, &other.codes).unwrap_or_default() as f32 * self.scale * other.scale
     }
@@ -35,6 +27,30 @@ impl Quantised {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (scale, codes) = bytes.split_first_chunk()?;
         Some(Self { scale: f32::from_le_bytes(*scale), codes: bytemuck::cast_slice(codes).to_vec() })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct VectorSum {
+    values: Vec<f32>,
+    count: f32,
+}
+
+impl VectorSum {
+    pub fn add(&mut self, vector: &Quantised) {
+        self.values.resize(vector.codes.len(), 0.0);
+        self.values.iter_mut().zip(&vector.codes).for_each(|(sum, &code)| *sum += f32::from(code) * vector.scale);
+        self.count += 1.0;
+    }
+
+    pub fn mean(&self) -> Quantised {
+        let sum = Quantised::new(&self.values);
+        Quantised { scale: sum.scale / self.count, ..sum }
+    }
+
+    /// `None` if nothing was added.
+    pub fn direction(self) -> Option<Quantised> {
+        (!self.values.is_empty()).then(|| Quantised::new(&normalised(self.values)))
     }
 }
 

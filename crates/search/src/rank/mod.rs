@@ -50,6 +50,7 @@ pub struct Parts {
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
     /// How like this one the requests are that have led to the tool before, or were written as its examples.
+    /// Also what earlier calls have added to the weight of keywords, or taken from it.
     pub learned: f32,
 }
 
@@ -105,6 +106,7 @@ struct Query {
     mentioned_apps: foldhash::HashMap<usize, f32>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
+    learned_per_keywords: f32,
     examples: Option<Resemblance>,
 }
 
@@ -155,6 +157,10 @@ impl Job<'_> {
         let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
+            learned_per_keywords: self
+                .lessons
+                .filter(|_| evidence.vector().is_some())
+                .map_or(0.0, Lessons::per_keywords),
             examples: Resemblance::of(self.searcher, text, &evidence, self.scope),
             evidence,
             named,
@@ -202,6 +208,7 @@ impl Job<'_> {
             deprecated: if is_deprecated { -deprecated::PENALTY } else { 0.0 },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
             learned: query.learned.get(&tool).copied().unwrap_or_default()
+                + query.learned_per_keywords * keywords
                 + query
                     .examples
                     .as_ref()

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 
-use crate::meaning::Quantised;
+use crate::meaning::{Quantised, VectorSum};
 use crate::{Searcher, words};
 
 // Bonuses, in standard deviations of the mixed score.
@@ -53,10 +53,7 @@ fn topic(searcher: &Searcher, app: usize) -> Option<Quantised> {
         let (set, position) = searcher.catalog.locate(tool);
         Some(searcher.segments[set].vectors.as_ref()?.get(position))
     });
-    let mut sum = Vec::new();
-    for vector in vectors {
-        sum.resize(vector.values().count(), 0.0);
-        sum.iter_mut().zip(vector.values()).for_each(|(sum, value)| *sum += value);
-    }
-    (!sum.is_empty()).then(|| Quantised::direction_of(sum))
+    let mut sum = VectorSum::default();
+    vectors.for_each(|vector| sum.add(&vector));
+    sum.direction()
 }

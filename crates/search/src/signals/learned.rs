@@ -5,9 +5,10 @@
 use foldhash::{HashMap, HashSet};
 use toolcrib_catalog::ToolIndex;
 
-use crate::meaning::Quantised;
+use super::trust::{Trust, Weighing};
+use crate::meaning::{Quantised, VectorSum};
 use crate::rank::evidence::{Evidence, cosines_before_and_after_moving};
-use crate::words::{Analyzer, Term};
+use crate::words::{Term, distinct_terms};
 use crate::{Encoder, Scope, Searcher};
 
 // Chosen on the tuning part of `bench/run learning`. Gains are in standard deviations of the mixed score.
@@ -40,23 +41,24 @@ const FOR_ALL_WORDS_ALONE: f32 = 8.0;
 
 /// Requests, each with the tool that it led to. They hold ids, and so outlive any one catalog.
 #[derive(Default)]
-pub struct Lessons(HashMap<String, Taught>);
+pub struct Lessons {
+    by_tool: HashMap<String, Taught>,
+    trust: Trust,
+}
 
 #[derive(Default)]
 struct Taught {
     vectors: Vec<Quantised>,
-    sum: Vec<f32>,
+    sum: VectorSum,
     mean: Option<Quantised>,
     terms: HashSet<Term>,
 }
 
 impl Taught {
     fn add(&mut self, vector: Quantised) {
-        self.sum.resize(vector.values().count(), 0.0);
-        self.sum.iter_mut().zip(vector.values()).for_each(|(sum, value)| *sum += value);
+        self.sum.add(&vector);
         self.vectors.push(vector);
-        let count = self.vectors.len() as f32;
-        self.mean = Some(Quantised::new(&self.sum.iter().map(|sum| sum / count).collect::<Vec<_>>()));
+        self.mean = Some(self.sum.mean());
     }
 
     /// `None` where the query, the tool or its requests have no vector.
@@ -82,10 +84,17 @@ impl Lessons {
         Some(Quantised::new(&encoder.embed_query(request).ok()?).to_bytes())
     }
 
-    pub fn add(&mut self, tool_id: &str, request: &str, vector: Option<&[u8]>) {
-        let taught = self.0.entry(tool_id.to_owned()).or_default();
-        taught.terms.extend(Analyzer::default().terms(request));
+    /// `choice` is how the search weighed the tool and then its other hits, or is empty.
+    pub fn add(&mut self, tool_id: &str, request: &str, vector: Option<&[u8]>, choice: &[Weighing]) {
+        self.trust.observe(choice);
+        let taught = self.by_tool.entry(tool_id.to_owned()).or_default();
+        taught.terms.extend(distinct_terms(request));
         vector.and_then(Quantised::from_bytes).into_iter().for_each(|vector| taught.add(vector));
+    }
+
+    /// What every tool gains or loses for each unit of its keyword part, beside meaning.
+    pub(crate) fn per_keywords(&self) -> f32 {
+        self.trust.share()
     }
 
     /// What each used tool in scope gains or loses.
@@ -96,11 +105,10 @@ impl Lessons {
         evidence: &Evidence,
         scope: &Scope,
     ) -> HashMap<ToolIndex, f32> {
-        if self.0.is_empty() {
+        if self.by_tool.is_empty() {
             return HashMap::default();
         }
-        let terms: Vec<_> =
-            Analyzer::default().terms(request).into_iter().map(|term| (term, searcher.rarity(term))).collect();
+        let terms: Vec<_> = distinct_terms(request).map(|term| (term, searcher.rarity(term))).collect();
         let total = terms.iter().map(|(_, rarity)| rarity).sum::<f32>().max(f32::MIN_POSITIVE);
         let by_words = if evidence.vector().is_some() { FOR_ALL_WORDS_BESIDE_MEANING } else { FOR_ALL_WORDS_ALONE };
         let bonus = |(id, taught): (&String, &Taught)| {
@@ -109,6 +117,6 @@ impl Lessons {
             let shared = shared.map(|(_, rarity)| rarity).sum::<f32>() / total;
             Some((tool, taught.bonus(searcher, evidence, tool, shared).unwrap_or(by_words * shared * shared)))
         };
-        self.0.iter().filter_map(bonus).collect()
+        self.by_tool.iter().filter_map(bonus).collect()
     }
 }

@@ -7,3 +7,4 @@ pub(crate) mod exact;
 pub(crate) mod examples;
 pub(crate) mod learned;
 pub(crate) mod spelt_out;
+pub(crate) mod trust;

@@ -22,6 +22,8 @@ const POLL: Duration = Duration::from_secs(2);
 /// Calls of an embeddings endpoint at one time, and the subjects in each.
 const SERVICE_CALLS: usize = 4;
 const SUBJECTS_IN_CALL: usize = 16;
+/// Those that an encoder in this process is given at once.
+const SUBJECTS_IN_PASS: usize = 2;
 
 /// Returns once every source has its vectors, or that has failed.
 pub(super) async fn give_vectors(upkeep: &Upkeep, encoder: &Arc<Encoder>, replicas: &mut Option<Replicas>) {
@@ -153,7 +155,8 @@ fn embed_batch(
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // Only Linux can lower the priority of one thread. Elsewhere, half the cores are left free.
     let threads = if is_background && !cfg!(target_os = "linux") { cores.div_ceil(2) } else { cores };
-    let (threads, at_once) = if encoder.service().is_some() { (SERVICE_CALLS, SUBJECTS_IN_CALL) } else { (threads, 1) };
+    let (threads, at_once) =
+        if encoder.service().is_some() { (SERVICE_CALLS, SUBJECTS_IN_CALL) } else { (threads, SUBJECTS_IN_PASS) };
     let next = AtomicUsize::new(0);
     let work = || {
         #[cfg(target_os = "linux")]

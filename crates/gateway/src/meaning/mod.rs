@@ -63,7 +63,9 @@ pub(crate) async fn keep(upkeep: Arc<Upkeep>) {
             upkeep.meaning.send_replace(Meaning::Off);
         } else {
             let holds = |attempt: &Attempt| {
-                attempt.settings == config.search && (attempt.outcome.is_ok() || attempt.at.elapsed() < retry)
+                let is_same_encoder =
+                    Search { examples: config.search.examples, ..attempt.settings.clone() } == config.search;
+                is_same_encoder && (attempt.outcome.is_ok() || attempt.at.elapsed() < retry)
             };
             let mut current = match attempt.take().filter(holds) {
                 Some(attempt) => attempt,

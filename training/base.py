@@ -76,7 +76,7 @@ def normalised(vector: Floats) -> Floats:
 
 
 class Runner:
-    """Runs texts one at a time, as toolcrib does: a quantised model scales each batch as a whole."""
+    """Runs texts one at a time: the quantised graph scales each batch as a whole."""
 
     def __init__(self, base: Base, model: bytes) -> None:
         onnxruntime.disable_telemetry_events()
@@ -104,16 +104,22 @@ def pack(deltas: Iterable[tuple[Matrix, Floats, Floats]]) -> bytes:
     return b"".join(records)
 
 
-def patch(model: bytes, adapter: bytes, strength: float = 1.0) -> bytes:
-    """Applies an adapter as toolcrib does."""
-    patched, at = bytearray(model), 0
+def unpack(adapter: bytes) -> dict[int, tuple[Floats, Floats]]:
+    """Each matrix's A and B by its offset. Their product is in quantisation steps."""
+    deltas, at = {}, 0
     while at < len(adapter):
         offset, rows, columns, rank = HEADER.unpack_from(adapter, at)
         factors = np.frombuffer(adapter, "<f2", (rows + columns) * rank, at + HEADER.size)
         at += HEADER.size + factors.nbytes
         a, b = np.split(factors.astype(np.float32), [rows * rank])
-        steps = np.frombuffer(patched, np.int8, rows * columns, offset)
-        exact = steps + strength * (a.reshape(rows, rank) @ b.reshape(rank, columns)).ravel()
-        # Rust rounds halves away from zero, and numpy to even.
-        steps[:] = np.trunc(exact + np.copysign(0.5, exact)).clip(-127, 127)
+        deltas[offset] = a.reshape(rows, rank), b.reshape(rank, columns)
+    return deltas
+
+
+def patch(model: bytes, adapter: bytes, strength: float = 1.0) -> bytes:
+    """Applies an adapter as toolcrib does."""
+    patched = bytearray(model)
+    for offset, (a, b) in unpack(adapter).items():
+        steps = np.frombuffer(patched, np.int8, len(a) * b.shape[1], offset)
+        steps[:] = (steps + strength * (a @ b).ravel()).round().clip(-127, 127)
     return bytes(patched)

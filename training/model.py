@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from base import Base, Matrix
+from base import Base, Floats, Matrix
 from torch import Tensor
 from torch.nn import functional
 
@@ -33,6 +33,11 @@ class Adapted:
         self.b = torch.zeros(rank, columns, device=DEVICE, requires_grad=True)
         self.merge()
         self.original = self.weight
+
+    def resume(self, a: Floats, b: Floats) -> None:
+        """Takes up a delta whose product is in quantisation steps."""
+        self.a, self.b = tensor(a).requires_grad_(), (tensor(b) * self.scale).requires_grad_()
+        self.merge()
 
     def merge(self) -> None:
         delta = self.a.detach() @ (self.b.detach() / self.scale)

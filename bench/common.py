@@ -23,6 +23,8 @@ import psutil
 
 Json = dict[str, Any]
 Command = Sequence[str | Path]
+# For each figure, by its title and unit, the value of each contender.
+Figures = dict[str, dict[str, float]]
 T = TypeVar("T")
 
 BENCH = Path(__file__).resolve().parent
@@ -36,6 +38,14 @@ NO_TELEMETRY = {"RATEL_TELEMETRY": "off", "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLE
 
 class BenchError(Exception):
     """The figures would not mean what they say."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A comparison: all of it in words, and its main figures for a plot."""
+
+    markdown: str
+    figures: Figures
 
 
 def require(condition: object, message: str) -> None:
@@ -154,13 +164,29 @@ class Toolcrib:
     binary: Path
     home: Path
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {**os.environ, "TOOLCRIB_HOME": str(self.home)}
+
     def start(self, *arguments: str | Path) -> Child:
-        return Child([self.binary, *arguments], {"TOOLCRIB_HOME": str(self.home)})
+        return Child([self.binary, *arguments], self.environment)
 
     def run(self, *arguments: str | Path) -> bytes:
         """Its output. Progress and warnings go to the terminal."""
-        environment = {**os.environ, "TOOLCRIB_HOME": str(self.home)}
-        return subprocess.check_output([self.binary, *arguments], env=environment)
+        return subprocess.check_output([self.binary, *arguments], env=self.environment)
+
+    def attempt(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        """For a command that may fail."""
+        command = [self.binary, *arguments]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+
+    def unpacked(self, path: Path) -> Path:
+        """`path`, or a copy under the home if it is gzipped."""
+        if path.suffix != ".gz":
+            return path
+        copy = self.home / path.stem
+        copy.write_bytes(gzip.decompress(path.read_bytes()))
+        return copy
 
     def catalog(self, path: Path, first: int | None = None) -> Path:
         """`path`, or a copy under the home where it has to be unpacked or cut to its first tools."""
@@ -205,6 +231,16 @@ def attempts(failure: str) -> Iterator[None]:
 def lines(path: Path) -> Iterator[bytes]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         yield from (line for line in file if line.strip())
+
+
+def count_lines(path: Path) -> int:
+    return sum(1 for _ in lines(path))
+
+
+def write_lines(path: Path, values: Iterable[Json]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{encode(value)}\n" for value in values)
+    return path
 
 
 def read_queries(path: Path) -> list[Json]:

@@ -2,18 +2,16 @@
 
 import argparse
 import collections
-import gzip
-import os
 import re
 import statistics
-import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import openapi_requests
-from common import BENCH, PATIENCE_SECONDS, Child, Toolcrib, find_tools, interleaved, ratio, require, table
+from common import BENCH, Child, Measured, Toolcrib, find_tools, interleaved, note, ratio, require, table
 from openapi_documents import operations, read
 
 FASTMCP_QUIET = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_TELEMETRY_MODE": "off"}
@@ -30,10 +28,8 @@ class Load:
 
 def load(toolcrib: Toolcrib, document: Path) -> Load:
     """A crash or a hang ends the benchmark."""
-    command: list[str | Path] = [toolcrib.binary, "index", "--ranker", "keyword", "--openapi", f"api={document}"]
-    environment = {**os.environ, "TOOLCRIB_HOME": str(toolcrib.home)}
     started = time.perf_counter()
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    done = toolcrib.attempt("index", "--ranker", "keyword", "--openapi", f"api={document}")
     seconds = time.perf_counter() - started
     tools, refusal = re.search(r"api: ([\d,]+) tool", done.stdout), re.search(r"unusable: (.*)", done.stderr)
     require(tools or refusal, f"{document} neither loaded nor was refused with a cause:\n{done.stderr}")
@@ -41,15 +37,6 @@ def load(toolcrib: Toolcrib, document: Path) -> Load:
     return Load(
         int(tools[1].replace(",", "")) if tools else 0, skipped, refusal[1] if refusal else None, done.stderr, seconds
     )
-
-
-def unpacked(toolcrib: Toolcrib, document: Path) -> Path:
-    if document.suffix != ".gz":
-        return document
-    toolcrib.home.mkdir(parents=True, exist_ok=True)
-    copy = toolcrib.home / document.stem
-    copy.write_bytes(gzip.decompress(document.read_bytes()))
-    return copy
 
 
 def each_document(toolcrib: Toolcrib, documents: list[Path], sample: int) -> str:
@@ -86,7 +73,8 @@ def directory(toolcrib: Toolcrib, folder: Path) -> str:
     )
 
 
-def race(toolcrib: Toolcrib, document: Path, launches: int) -> str:
+def race(toolcrib: Toolcrib, document: Path, launches: int) -> Measured:
+    note(f"timing launches on {document.name}")
     ours, theirs, their_own_work = [], [], []
     our_megabytes = their_megabytes = 0.0
     for side in interleaved(["toolcrib", "fastmcp"], launches):
@@ -106,25 +94,28 @@ def race(toolcrib: Toolcrib, document: Path, launches: int) -> str:
                 their_megabytes = peer.peak_megabytes()
     rows = [
         ("toolcrib, launch to the first search's answer", ours, our_megabytes),
-        ("fastmcp, launch to the list", theirs, their_megabytes),
+        (f"fastmcp {version('fastmcp')}, launch to the list", theirs, their_megabytes),
         ("fastmcp, without starting Python and importing", their_own_work, their_megabytes),
     ]
     median = statistics.median
-    return table(
+    markdown = table(
         [document.name, "Median (s)", "Against toolcrib", "Peak memory (MB)"],
         ([name, f"{median(all_):.2f}", ratio(median(all_), median(ours)), f"{peak:.0f}"] for name, all_, peak in rows),
     )
+    figures = {
+        f"Launch to first answer, {document.stat().st_size / 1e6:.1f} MB (s)": (median(theirs), median(ours)),
+        "Peak memory (MB)": (their_megabytes, our_megabytes),
+    }
+    return Measured(markdown, {title: {"fastmcp": peer, "toolcrib": own} for title, (peer, own) in figures.items()})
 
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     require(arguments.documents or arguments.race or arguments.directory, "name documents, --race or --directory")
     parts = []
     if arguments.documents:
-        parts.append(
-            each_document(toolcrib, [unpacked(toolcrib, path) for path in arguments.documents], arguments.sample)
-        )
+        parts.append(each_document(toolcrib, list(map(toolcrib.unpacked, arguments.documents)), arguments.sample))
     if arguments.race:
-        parts.append(race(toolcrib, unpacked(toolcrib, arguments.race), arguments.launches))
+        parts.append(race(toolcrib, toolcrib.unpacked(arguments.race), arguments.launches).markdown)
     if arguments.directory:
         parts.append(directory(toolcrib, arguments.directory))
     return "\n\n".join(parts)

@@ -15,10 +15,11 @@ from common import (
     BENCH,
     Child,
     Json,
+    Measured,
     Toolcrib,
+    count_lines,
     encode,
     interleaved,
-    lines,
     note,
     percentile,
     ratio,
@@ -70,9 +71,14 @@ def routes(toolcrib: Toolcrib, catalog: Path | None) -> list[Route]:
     )
     if catalog is None:
         return [alone, peer, own]
-    name = f"toolcrib, with {sum(1 for _ in lines(catalog)):,} more tools"
+    name = f"toolcrib, with {count_lines(catalog):,} more tools"
     start = partial(own.start, "--catalog", toolcrib.catalog(catalog), "--ranker", "keyword")
     return [alone, peer, own, replace(own, name=name, start=start)]
+
+
+def plotted(routes: list[Route], values: dict[str, float]) -> dict[str, float]:
+    """The peer and toolcrib, without versions."""
+    return {route.name.split()[0]: values[route.name] for route in routes[1:3]}
 
 
 def cpu_seconds(child: Child) -> float:
@@ -97,7 +103,8 @@ def time_calls(child: Child, route: Route) -> list[float]:
     return samples
 
 
-def over_stdio(routes: list[Route], rounds: int) -> str:
+def over_stdio(routes: list[Route], rounds: int) -> Measured:
+    note("timing calls over stdio")
     samples: dict[str, list[float]] = defaultdict(list)
     cpu: dict[str, float] = {}
     with ExitStack() as stack:
@@ -120,10 +127,12 @@ def over_stdio(routes: list[Route], rounds: int) -> str:
         costs = [f"{added[name]:.1f}", ratio(added[name], added[peer]), f"{cpu[name]:.1f}", ratio(cpu[name], cpu[peer])]
         times = [f"{percentile(samples[name], percent):.1f}" for percent in (50, 99)]
         rows.append([name, *times, *(["-"] * len(costs) if name == alone else costs)])
-    return table(["One stdio call", "p50 µs", "p99 µs", "Added µs", "Of the peer's", "CPU µs", "Of the peer's"], rows)
+    header = ["One stdio call", "p50 µs", "p99 µs", "Added µs", "Of the peer's", "CPU µs", "Of the peer's"]
+    return Measured(table(header, rows), {"Added to a stdio call, median (µs)": plotted(routes, added)})
 
 
-def over_http(routes: list[Route], seconds: int) -> str:
+def over_http(routes: list[Route], seconds: int) -> Measured:
+    note("timing calls over HTTP")
     loads: dict[tuple[str, bool], list[tuple[int, float, float]]] = defaultdict(list)
     with ExitStack() as stack:
         children = {route.name: stack.enter_context(route.start(*route.http_arguments)) for route in routes}
@@ -150,19 +159,25 @@ def over_http(routes: list[Route], seconds: int) -> str:
         calls, _, cpu = totals[name, True]
         rows.append([*row, f"{cpu * 1e6 / calls:.1f}" if cpu else "-"])
     header = ["Calls/s", "Of the peer's", "Calls/s, quick ACKs", "Of the peer's", "CPU µs a call, quick ACKs"]
-    return table([f"HTTP, {CALLERS} callers", *header], rows)
+    # Quick ACKs are the peer's better case.
+    quick = plotted(routes, {name: rates[name, True] for name in children})
+    figures = {f"HTTP calls a second, {CALLERS} callers (more is better)": quick}
+    return Measured(table([f"HTTP, {CALLERS} callers", *header], rows), figures)
 
 
-def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
-    contenders = routes(toolcrib, arguments.catalog)
-    note("timing calls over stdio")
-    stdio_table = over_stdio(contenders, arguments.rounds)
-    note("timing calls over HTTP")
-    return (
-        f"{stdio_table}\n\n{over_http(contenders, arguments.seconds)}\n\n"
-        f"{arguments.rounds * ROUND_CALLS:,} stdio calls and {arguments.seconds} s of each HTTP load, interleaved, "
+def compare(toolcrib: Toolcrib, catalog: Path | None, rounds: int, seconds: int) -> Measured:
+    contenders = routes(toolcrib, catalog)
+    stdio, http = over_stdio(contenders, rounds), over_http(contenders, seconds)
+    return Measured(
+        f"{stdio.markdown}\n\n{http.markdown}\n\n"
+        f"{rounds * ROUND_CALLS:,} stdio calls and {seconds} s of each HTTP load, interleaved, "
         "with every answer checked. CPU is the gateway's process tree, less the upstream. "
         "A server that writes a response in pieces can stall on the caller's delayed ACK; "
         "callers with quick ACKs (TCP_QUICKACK) take that wait out. "
-        "The upstream alone serves HTTP itself, which shows the most that this load generator can do."
+        "The upstream alone serves HTTP itself, which shows the most that this load generator can do.",
+        stdio.figures | http.figures,
     )
+
+
+def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
+    return compare(toolcrib, arguments.catalog, arguments.rounds, arguments.seconds).markdown

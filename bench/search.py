@@ -17,11 +17,12 @@ from common import (
     BENCH,
     Child,
     Json,
+    Measured,
     Toolcrib,
     await_vectors,
+    count_lines,
     find_tools,
     interleaved,
-    lines,
     note,
     percentile,
     ratio,
@@ -29,6 +30,8 @@ from common import (
     require,
     table,
 )
+
+MEDIAN = "One search, median (ms)"
 
 
 def start_ratel(catalog: Path) -> Child:
@@ -53,19 +56,24 @@ def time_mcp(child: Child, query: Json) -> float:
     return find_tools(child, query)[1]
 
 
-def latencies(toolcrib: Toolcrib, catalog: Path, queries: list[Json], passes: int) -> tuple[str, float]:
-    """The table, and Ratel's peak memory."""
+def latencies(toolcrib: Toolcrib, catalog: Path, queries: list[Json], passes: int) -> tuple[Measured, float]:
+    """Also Ratel's peak memory."""
+    note(f"indexing {count_lines(catalog):,} tools")
+    toolcrib.run("index", "--catalog", catalog)
+    note("timing searches")
     contenders: dict[str, tuple[Child, Callable[[Child, Json], float]]] = {}
     with ExitStack() as stack:
         ratel = f"Ratel {version('ratel-ai')}, keywords, in process"
         contenders[ratel] = stack.enter_context(start_ratel(catalog)), time_ratel
+        plotted = {"Ratel": ratel}
         for ranker in ("hybrid", "keyword"):
             batch = stack.enter_context(start_batch(toolcrib, catalog, ranker))
             contenders[f"toolcrib {ranker}, `search --batch`"] = batch, partial(time_batch, ranker)
             server = stack.enter_context(toolcrib.start("serve", "--catalog", catalog, "--ranker", ranker))
             server.initialize()
             await_vectors(server)
-            contenders[f"toolcrib {ranker}, MCP `find_tools`"] = server, time_mcp
+            plotted[f"toolcrib {ranker}"] = over_mcp = f"toolcrib {ranker}, MCP `find_tools`"
+            contenders[over_mcp] = server, time_mcp
         # Nothing is timed while another contender is still loading.
         for child, time_one in contenders.values():
             time_one(child, queries[0])
@@ -83,10 +91,16 @@ def latencies(toolcrib: Toolcrib, catalog: Path, queries: list[Json], passes: in
         return [*cells, f"{peaks[name]:,.0f}", f"{peaks[name] / peaks[ratel]:.0%}"]
 
     header = ["Search", "p50 ms", "Faster by", "p99 ms", "Faster by", "Peak MB", "Of Ratel's"]
-    return table(header, map(row, contenders)), peaks[ratel]
+    figures = {
+        MEDIAN: {label: percentile(samples[name], 50) for label, name in plotted.items()},
+        "One search, p99 (ms)": {label: percentile(samples[name], 99) for label, name in plotted.items()},
+        "Peak memory (MB)": {label: peaks[name] for label, name in plotted.items()},
+    }
+    return Measured(table(header, map(row, contenders)), figures), peaks[ratel]
 
 
-def starts(toolcrib: Toolcrib, catalog: Path, queries: list[Json], launches: int, ratel_peak: float) -> str:
+def starts(toolcrib: Toolcrib, catalog: Path, queries: list[Json], launches: int, ratel_peak: float) -> Measured:
+    note("timing launches")
     ratel, cold, warm = "Ratel (it stores no index)", "toolcrib, cold (empty home)", "toolcrib, warm (indexed)"
     seconds, peaks, rankers = defaultdict(list), defaultdict(list), defaultdict(set)
     for name in interleaved([ratel, cold, warm], launches):
@@ -112,22 +126,29 @@ def starts(toolcrib: Toolcrib, catalog: Path, queries: list[Json], launches: int
         ]
         for name in (ratel, cold, warm)
     ]
-    return table(["Launch to first answer", "Ranker", "Seconds", "Sooner by", "Peak MB", "Of Ratel's"], rows)
+    header = ["Launch to first answer", "Ranker", "Seconds", "Sooner by", "Peak MB", "Of Ratel's"]
+    plotted = {name.partition(" (")[0]: median(seconds[name]) for name in (ratel, cold, warm)}
+    return Measured(table(header, rows), {"Launch to first answer (s)": plotted})
+
+
+def unscoped_queries(path: Path) -> list[Json]:
+    queries = [query for query in read_queries(path) if "apps" not in query]
+    require(queries, f"every query in {path} names an app, and Ratel cannot search within one")
+    return queries
+
+
+def compare(toolcrib: Toolcrib, catalog: Path, queries: list[Json], passes: int, launches: int) -> Measured:
+    searched, ratel_peak = latencies(toolcrib, catalog, queries, passes)
+    started = starts(toolcrib, catalog, queries, launches, ratel_peak)
+    return Measured(
+        f"{searched.markdown}\n\n{started.markdown}\n\n"
+        f"{count_lines(catalog):,} tools, {len(queries):,} queries, {passes} interleaved passes; "
+        f"the median of {launches} launches. toolcrib's times include the round trip over a pipe. "
+        "Peaks are VmHWM after the queries; Ratel's launch and peak include its Python interpreter.",
+        searched.figures | started.figures,
+    )
 
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
-    catalog = toolcrib.catalog(arguments.catalog)
-    queries = [query for query in read_queries(arguments.queries) if "apps" not in query]
-    require(queries, f"every query in {arguments.queries} names an app, and Ratel cannot search within one")
-    note("indexing")
-    toolcrib.run("index", "--catalog", catalog)
-    note("timing searches")
-    latency_table, ratel_peak = latencies(toolcrib, catalog, queries, arguments.passes)
-    note("timing launches")
-    start_table = starts(toolcrib, catalog, queries, arguments.launches, ratel_peak)
-    return (
-        f"{latency_table}\n\n{start_table}\n\n"
-        f"{sum(1 for _ in lines(catalog)):,} tools, {len(queries):,} queries, {arguments.passes} interleaved passes; "
-        f"the median of {arguments.launches} launches. toolcrib's times include the round trip over a pipe. "
-        "Peaks are VmHWM after the queries; Ratel's launch and peak include its Python interpreter."
-    )
+    catalog, queries = toolcrib.catalog(arguments.catalog), unscoped_queries(arguments.queries)
+    return compare(toolcrib, catalog, queries, arguments.passes, arguments.launches).markdown

@@ -64,7 +64,8 @@ def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     columns = list(results[whole])
     if arguments.plot:
         series = {name: [row[name] or 0 for row in results.values()] for name in columns[: len(RANKERS) * len(DEPTHS)]}
-        arguments.plot.write_text(plot.by_size(list(results), series))
+        title = "Requests with a right tool first, and among the first five"
+        arguments.plot.write_text(plot.shares_by_size(title, list(results), series))
     rows = (
         [f"{size:,}", *("-" if share is None else f"{share:.1f}" for share in row.values())]
         for size, row in results.items()

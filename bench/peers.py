@@ -1,0 +1,66 @@
+"""The whole comparison with Ratel, mcp-compressor and fastmcp, with plots. It needs no data of your own."""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import openapi
+import plot
+import public_catalog
+import relay
+import search
+from common import BENCH, ROOT, Measured, Toolcrib, count_lines, machine, note, ratio, table
+
+QUERIES = BENCH / "queries/plain.jsonl"
+HOME = ROOT / "target/bench-home"
+PLOTS = ROOT / "target/bench-plots"
+RACED_DOCUMENT = "github.com/api.github.com.json"
+SMALLER_SIZES = [100, 1_000, 10_000]
+FOOTNOTES = [
+    "Ratel searches by keywords, timed in its process. toolcrib is timed over MCP, and hybrid adds search by meaning.",
+    "A cold toolcrib answers by keywords. HTTP callers send quick ACKs, which is mcp-compressor's better case.",
+]
+
+
+def curve_table(curve: dict[int, dict[str, float]]) -> str:
+    def row(size: int, medians: dict[str, float]) -> list[str]:
+        peer, *own = medians.values()
+        return [f"{size:,}", f"{peer:.3f}", *(cell for each in own for cell in (f"{each:.3f}", ratio(peer, each)))]
+
+    peer, *own = curve[max(curve)]
+    header = ["Tools", f"{peer}, p50 ms", *(cell for name in own for cell in (name, "Faster by"))]
+    return table(header, (row(*each) for each in curve.items()))
+
+
+def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
+    arguments.plots.mkdir(parents=True, exist_ok=True)
+    queries = search.unscoped_queries(arguments.queries)
+    # Embedding is most of a first run, so searches keep their home. The rest starts with nothing cached.
+    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as scratch:
+        fresh = replace(toolcrib, home=Path(scratch))
+        document = fresh.unpacked(arguments.race or public_catalog.documents() / RACED_DOCUMENT)
+        catalog = fresh.catalog(arguments.catalog or public_catalog.build(fresh, arguments.tools))
+        whole = count_lines(catalog)
+        searches = search.compare(toolcrib, catalog, queries, arguments.passes, arguments.launches)
+        curve: dict[int, dict[str, float]] = {}
+        for size in (size for size in SMALLER_SIZES if size < whole):
+            smaller, _ = search.latencies(toolcrib, fresh.catalog(catalog, size), queries, arguments.passes)
+            curve[size] = smaller.figures[search.MEDIAN]
+        curve[whole] = searches.figures[search.MEDIAN]
+        parts: dict[str, Measured] = {
+            f"Searching {whole:,} tools": searches,
+            "Relaying a call": relay.compare(fresh, None, arguments.rounds, arguments.seconds),
+            "From an OpenAPI document to its tools": openapi.race(fresh, document, arguments.launches),
+        }
+
+    drawings = {
+        "peers.svg": plot.bars({heading: part.figures for heading, part in parts.items()}, [*FOOTNOTES, machine()]),
+        "peers-search.svg": plot.times_by_size("One search, at the median (log scale)", curve),
+    }
+    for name, drawing in drawings.items():
+        (arguments.plots / name).write_text(drawing, encoding="utf-8")
+        note(f"drew {arguments.plots / name}")
+    sections = {heading: part.markdown for heading, part in parts.items()}
+    sections["Search by the size of the catalog"] = curve_table(curve)
+    return "\n\n".join(f"## {heading}\n\n{markdown}" for heading, markdown in sections.items())

@@ -14,8 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -29,7 +29,9 @@ T = TypeVar("T")
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+ECHO = [sys.executable, "-I", str(BENCH / "echo.py")]
 PATIENCE_SECONDS = 180
+POLL_SECONDS = 0.01
 REVISION = "2025-11-25"
 INITIALIZE = {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
@@ -70,6 +72,19 @@ def text_of(reply: Json) -> str:
     if "result" not in reply or reply["result"].get("isError"):
         raise BenchError(f"a call failed: {reply}")
     return "".join(part["text"] for part in reply["result"]["content"])
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as folder:
+        yield Path(folder)
+
+
+def build(kind: str, name: str) -> Path:
+    """The release build of a `--bin` or an `--example`."""
+    command = ["cargo", "build", "--release", "--locked", "--message-format", "json-render-diagnostics", kind, name]
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 class Child:
@@ -140,6 +155,10 @@ class Child:
     def rpc(self, method: str, params: Json) -> tuple[Json, float]:
         return self.ask(request(next(self._numbers), method, params))
 
+    def call(self, name: str, arguments: Json) -> tuple[str, float]:
+        reply, seconds = self.rpc("tools/call", {"name": name, "arguments": arguments})
+        return text_of(reply), seconds
+
     def initialize(self) -> Json:
         result: Json = self.rpc("initialize", INITIALIZE)[0]["result"]
         self.send(INITIALIZED)
@@ -147,12 +166,12 @@ class Child:
 
     def port(self) -> int:
         """The loopback port that the process says it serves, once it does."""
-        for _ in attempts(f"{self.name} did not listen"):
-            if found := re.search(r"http://127\.0\.0\.1:(\d+)/mcp", self.log()):
-                break
+
+        def announcement() -> re.Match[str] | None:
             require(self._process.poll() is None, f"{self.name} exited:\n{self.log()}")
-        assert found
-        return int(found[1])
+            return re.search(r"http://127\.0\.0\.1:(\d+)/mcp", self.log())
+
+        return int(wait_until(announcement, f"{self.name} did not listen")[1])
 
     def peak_megabytes(self) -> float:
         statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in self.tree())
@@ -167,6 +186,12 @@ class Toolcrib:
     @property
     def environment(self) -> dict[str, str]:
         return {**os.environ, "TOOLCRIB_HOME": str(self.home)}
+
+    @contextlib.contextmanager
+    def fresh(self) -> Iterator[Self]:
+        """The same binary with an empty home, which is then deleted."""
+        with scratch_folder() as home:
+            yield replace(self, home=home)
 
     def start(self, *arguments: str | Path) -> Child:
         return Child([self.binary, *arguments], self.environment)
@@ -207,25 +232,29 @@ KEYWORD_ONLY = "This search was keyword-only"
 
 def find_tools(server: Child, query: Json, may_lack_vectors: bool = False) -> tuple[str, float]:
     """The reply and the seconds that it took."""
-    reply, seconds = server.rpc("tools/call", {"name": "find_tools", "arguments": query})
-    text = text_of(reply)
+    text, seconds = server.call("find_tools", query)
     require(may_lack_vectors or KEYWORD_ONLY not in text, f"find_tools fell back to keywords:\n{text}")
     return text, seconds
 
 
 def await_vectors(server: Child) -> None:
-    for _ in attempts("find_tools stayed keyword-only"):
-        if KEYWORD_ONLY not in find_tools(server, {"queries": ["warm up"]}, may_lack_vectors=True)[0]:
-            return
+    def is_hybrid() -> bool:
+        return KEYWORD_ONLY not in find_tools(server, {"queries": ["warm up"]}, may_lack_vectors=True)[0]
+
+    wait_until(is_hybrid, "find_tools stayed keyword-only")
 
 
-def attempts(failure: str) -> Iterator[None]:
-    """Paces a loop that waits for something, and fails it when patience runs out."""
+def await_tool(server: Child, app: str, query: str) -> None:
+    wait_until(lambda: f"{app}__" in find_tools(server, {"queries": [query]})[0], f"no tool of {app} was found")
+
+
+def wait_until(condition: Callable[[], T | None], failure: str) -> T:
+    """The condition's first true value."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.05)
-    raise BenchError(f"{failure} after {PATIENCE_SECONDS} s")
+    while not (value := condition()):
+        require(time.monotonic() < deadline, f"{failure} after {PATIENCE_SECONDS} s")
+        time.sleep(POLL_SECONDS)
+    return value
 
 
 def lines(path: Path) -> Iterator[bytes]:

@@ -1,4 +1,7 @@
-"""An MCP server whose one tool returns its text at once: on stdio, or with `--http` on a free loopback port."""
+"""An MCP server whose one tool returns its text at once: on stdio, or with `--http` on a free loopback port.
+
+With `--listing FILE`, it lists the tools on that file's lines instead.
+"""
 
 import json
 import os
@@ -11,6 +14,13 @@ TOOL = {
     "description": "Return the text.",
     "inputSchema": {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]},
 }
+
+
+def listing() -> list[object]:
+    if "--listing" not in sys.argv:
+        return [TOOL]
+    with open(sys.argv[sys.argv.index("--listing") + 1], "rb") as file:
+        return [json.loads(line) for line in file]
 
 
 def answer(line: bytes) -> bytes:
@@ -26,7 +36,7 @@ def answer(line: bytes) -> bytes:
             about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "echo", "version": "1"}}
             outcome = {"result": {"protocolVersion": "2025-11-25", **about}}
         case "tools/list":
-            outcome = {"result": {"tools": [TOOL]}}
+            outcome = {"result": {"tools": listing()}}
         case "ping":
             outcome = {"result": {}}
         case _:

@@ -1,9 +1,6 @@
 """The whole comparison with Ratel, mcp-compressor and fastmcp, with plots. It needs no data of your own."""
 
 import argparse
-import tempfile
-from dataclasses import replace
-from pathlib import Path
 
 import openapi
 import plot
@@ -36,18 +33,18 @@ def curve_table(curve: dict[int, dict[str, float]]) -> str:
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     arguments.plots.mkdir(parents=True, exist_ok=True)
     queries = search.unscoped_queries(arguments.queries)
-    # Embedding is most of a first run, so searches keep their home. The rest starts with nothing cached.
-    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as scratch:
-        fresh = replace(toolcrib, home=Path(scratch))
+    catalog = toolcrib.catalog(arguments.catalog or public_catalog.build(toolcrib, arguments.tools))
+    whole = count_lines(catalog)
+    searches = search.compare(toolcrib, catalog, queries, arguments.passes, arguments.launches)
+    curve: dict[int, dict[str, float]] = {}
+    for size in (size for size in SMALLER_SIZES if size < whole):
+        smaller, _ = search.latencies(toolcrib, toolcrib.catalog(catalog, size), queries, arguments.passes)
+        curve[size] = smaller.figures[search.MEDIAN]
+    curve[whole] = searches.figures[search.MEDIAN]
+
+    # The home lasts, for the sake of its vectors. The other jobs must start with nothing cached.
+    with toolcrib.fresh() as fresh:
         document = fresh.unpacked(arguments.race or public_catalog.documents() / RACED_DOCUMENT)
-        catalog = fresh.catalog(arguments.catalog or public_catalog.build(fresh, arguments.tools))
-        whole = count_lines(catalog)
-        searches = search.compare(toolcrib, catalog, queries, arguments.passes, arguments.launches)
-        curve: dict[int, dict[str, float]] = {}
-        for size in (size for size in SMALLER_SIZES if size < whole):
-            smaller, _ = search.latencies(toolcrib, fresh.catalog(catalog, size), queries, arguments.passes)
-            curve[size] = smaller.figures[search.MEDIAN]
-        curve[whole] = searches.figures[search.MEDIAN]
         parts: dict[str, Measured] = {
             f"Searching {whole:,} tools": searches,
             "Relaying a call": relay.compare(fresh, None, arguments.rounds, arguments.seconds),

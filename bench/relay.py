@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from common import (
-    BENCH,
+    ECHO,
     Child,
     Json,
     Measured,
@@ -29,7 +29,6 @@ from common import (
 )
 from http_load import load
 
-ECHO = [sys.executable, "-I", str(BENCH / "echo.py")]
 ROUND_CALLS = 500
 CALLERS = 32
 HTTP_ROUNDS = 3

@@ -2,12 +2,10 @@
 
 import argparse
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -104,8 +102,8 @@ def starts(toolcrib: Toolcrib, catalog: Path, queries: list[Json], launches: int
     ratel, cold, warm = "Ratel (it stores no index)", "toolcrib, cold (empty home)", "toolcrib, warm (indexed)"
     seconds, peaks, rankers = defaultdict(list), defaultdict(list), defaultdict(set)
     for name in interleaved([ratel, cold, warm], launches):
-        with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as empty:
-            own = replace(toolcrib, home=Path(empty)) if name == cold else toolcrib
+        with toolcrib.fresh() as empty:
+            own = empty if name == cold else toolcrib
             with start_ratel(catalog) if name == ratel else start_batch(own, catalog, "hybrid") as child:
                 answer, _ = child.ask({"id": 0, **queries[0]})
                 seconds[name].append(time.perf_counter() - child.launched)

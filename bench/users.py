@@ -4,18 +4,15 @@ import argparse
 import json
 import random
 import statistics
-import tempfile
 import time
 from collections.abc import Sequence
 from http.client import HTTPConnection
-from pathlib import Path
 
 import psutil
 from common import (
     KEYWORD_ONLY,
     Json,
     Toolcrib,
-    attempts,
     encode,
     lines,
     percentile,
@@ -25,6 +22,7 @@ from common import (
     require,
     table,
     text_of,
+    wait_until,
 )
 
 APPS_PER_USER = (3, 20)
@@ -52,11 +50,15 @@ class Backend:
         require(b"find_tools" in reply, f"the list is not one: {reply!r}")
         return seconds
 
+    def call(self, user: str, name: str, arguments: Json) -> tuple[str, float]:
+        message = request(1, "tools/call", {"name": name, "arguments": arguments})
+        reply, seconds = self.send("POST", "/mcp", message, user)
+        return text_of(json.loads(reply)), seconds
+
     def find(self, user: str, queries: list[str]) -> tuple[bool, float]:
         """Whether meaning played a part, and the seconds."""
-        params = {"name": "find_tools", "arguments": {"queries": queries}}
-        reply, seconds = self.send("POST", "/mcp", request(1, "tools/call", params), user)
-        return KEYWORD_ONLY not in text_of(json.loads(reply)), seconds
+        text, seconds = self.call(user, "find_tools", {"queries": queries})
+        return KEYWORD_ONLY not in text, seconds
 
     def search(self, user: str, queries: list[str]) -> float:
         is_hybrid, seconds = self.find(user, queries)
@@ -76,10 +78,10 @@ def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     queries = [query["queries"] for query in read_queries(arguments.queries)]
     users = [f"user {number}" for number in range(arguments.users)]
     toolcrib.run("index", "--catalog", catalog)
-    with tempfile.TemporaryDirectory() as scratch:
+    with toolcrib.fresh() as fresh:
         # A store of its own, beside the vectors that are already there.
-        fresh, config = Toolcrib(toolcrib.binary, Path(scratch)), Path(scratch, "toolcrib.toml")
-        Path(scratch, "cache").symlink_to(toolcrib.home / "cache")
+        (fresh.home / "cache").symlink_to(toolcrib.home / "cache")
+        config = fresh.home / "toolcrib.toml"
         config.write_text(f"catalogs = [{encode(str(catalog))}]\n[http]\nrequire_key = true\n")
         key = fresh.run("keys", "create", "--service", "bench").decode().strip()
         with fresh.start("serve", "--http", "0") as server:
@@ -88,7 +90,7 @@ def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
             for user in users:
                 connections = rng.sample(apps, rng.randint(*APPS_PER_USER))
                 backend.send("PUT", f"/v1/users/{user.replace(' ', '%20')}", {"connections": connections})
-            next(None for _ in attempts("no vectors came") if backend.find("lone", ["warm up"])[0])
+            wait_until(lambda: backend.find("lone", ["warm up"])[0], "no vectors came")
             before, rows = process.memory_info().rss, []
             for name in ("List, a user's first", "List", "Search"):
                 crowd, lone = list[float](), list[float]()

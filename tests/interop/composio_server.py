@@ -8,17 +8,16 @@ import base64
 import math
 from typing import Any, NamedTuple
 
+from json_http import Json, require
 from stand_in import (
     PAGE_SIZE,
     Account,
-    Json,
     Reply,
     Request,
     Routes,
     StandIn,
     check_fields,
     mentions,
-    require,
     serve,
     timestamp,
 )

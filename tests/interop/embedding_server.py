@@ -17,11 +17,10 @@ import re
 import threading
 import time
 import zlib
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from model_server import Json, OpenAi, Refusal, require
-from quiet_handler import QuietHandler
+from json_http import QUICK_RETRY, Json, LoopbackServer, QuietHandler, Refusal, require
+from model_server import OpenAi
 
 DIMENSIONS = 200
 MAX_TEXTS = 32
@@ -51,9 +50,9 @@ def embed(request: Json) -> Json:
     return {"object": "list", "model": request["model"], "data": data[::-1], "usage": usage}
 
 
-class Server(ThreadingHTTPServer):
+class Server(LoopbackServer):
     def __init__(self, log: Path, control: Path, key: str | None) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         self.key = key
         self._log = log
         self._control = control
@@ -73,16 +72,9 @@ class Handler(QuietHandler):
 
     def do_POST(self) -> None:
         try:
-            status, reply = 200, self.answer(self.rfile.read(int(self.headers["content-length"])))
+            self.send_json(200, self.answer(self.read_body()))
         except Refusal as refusal:
-            status, reply = refusal.status, OpenAi().error(refusal.status, str(refusal))
-        body = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.send_header("retry-after-ms", "10")
-        self.end_headers()
-        self.wfile.write(body)
+            self.send_json(refusal.status, OpenAi().error(refusal.status, str(refusal)), QUICK_RETRY)
 
     def answer(self, body: bytes) -> Json:
         order = self.server.take_order(body)
@@ -106,9 +98,7 @@ def main() -> None:
     parser.add_argument("--control", type=Path, required=True, metavar="FILE")
     parser.add_argument("--key", help="refuse requests without it")
     options = parser.parse_args()
-    with Server(options.log, options.control, options.key) as server:
-        print(f"http://127.0.0.1:{server.server_port}/v1", flush=True)
-        server.serve_forever()
+    Server(options.log, options.control, options.key).announce_and_serve("/v1")
 
 
 if __name__ == "__main__":

@@ -10,12 +10,11 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from queue import Queue
-from typing import Any
 
-Json = dict[str, Any]
+from json_http import Json, LoopbackServer, QuietHandler
+
 Send = Callable[[str], None]
 
 parser = argparse.ArgumentParser()
@@ -164,9 +163,12 @@ def serve_stdio() -> None:
                 answer(request, line, send)
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
+    # The end of the connection is the end of an event stream.
+    protocol_version = "HTTP/1.0"
+
     def do_POST(self) -> None:
-        line = self.rfile.read(int(self.headers["content-length"])).decode()
+        line = self.read_body().decode()
         request = receive(line)
         session = self.headers["mcp-session-id"]
         note(f"authorization {self.headers['authorization']}")
@@ -192,18 +194,10 @@ class Handler(BaseHTTPRequestHandler):
     def send_event(self, text: str) -> None:
         self.wfile.write(f"data: {text}\n\n".encode())
 
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
 
 note(f"start {os.getpid()}")
 if options.http:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
-    server.request_queue_size = 128
-    server.server_bind()
-    server.server_activate()
-    print(f"http://127.0.0.1:{server.server_port}/mcp", flush=True)
-    server.serve_forever()
+    LoopbackServer(Handler).announce_and_serve("/mcp")
 elif options.exclusive:
     with options.journal.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

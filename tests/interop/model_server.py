@@ -22,25 +22,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from http import HTTPStatus
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Protocol
 
-from quiet_handler import QuietHandler
+from json_http import QUICK_RETRY, Json, LoopbackServer, QuietHandler, Refusal, require
 
-Json = dict[str, Any]
 Listing = Callable[[Json], list[Any]]
 
 BYTES_PER_TOKEN = 4
 INLINE_TOOLS_BETA = "inline-tools-2026-09-15"
 OPENAI_NAME = r"[a-zA-Z0-9_-]{1,64}"
-
-
-class Refusal(Exception):
-    def __init__(self, message: str, status: int = 400) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 @dataclass(frozen=True)
@@ -82,11 +73,6 @@ class Api(Protocol):
     def reply(self, turn: Turn) -> Json: ...
 
     def error(self, status: int, message: str) -> Json: ...
-
-
-def require(condition: object, message: str) -> None:
-    if not condition:
-        raise Refusal(message)
 
 
 def legal_names(tools: Iterable[Json], pattern: str) -> set[str]:
@@ -307,9 +293,9 @@ ROUTES: dict[str, Api] = {
 }
 
 
-class Server(ThreadingHTTPServer):
+class Server(LoopbackServer):
     def __init__(self, script: list[Json], log: Path) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         self._steps = enumerate(itertools.cycle(script), start=1)
         self._log = log
         self._lock = threading.Lock()
@@ -325,15 +311,15 @@ class Handler(QuietHandler):
     server: Server
 
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = self.read_body()
         for pattern, api in ROUTES.items():
             if route := re.fullmatch(pattern, self.path.partition("?")[0]):
                 try:
-                    self.send(200, self.play(api, body, route.groupdict().get("model")))
+                    self.send_json(200, self.play(api, body, route.groupdict().get("model")))
                 except Refusal as refusal:
-                    self.send(refusal.status, api.error(refusal.status, str(refusal)))
+                    self.send_json(refusal.status, api.error(refusal.status, str(refusal)), QUICK_RETRY)
                 return
-        self.send(404, {"error": {"message": f"there is no {self.path}; the routes are {list(ROUTES)}"}})
+        self.send_json(404, {"error": {"message": f"there is no {self.path}; the routes are {list(ROUTES)}"}})
 
     def play(self, api: Api, body: bytes, model: str | None) -> Json:
         number, step = self.server.take_step(body)
@@ -353,16 +339,6 @@ class Handler(QuietHandler):
         require(is_allowed, f"the script calls {turn.call}, not in {sorted(available)}")
         return api.reply(turn)
 
-    def send(self, status: int, reply: Json) -> None:
-        body = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(body)))
-        if status != HTTPStatus.OK:
-            self.send_header("retry-after-ms", "10")
-        self.end_headers()
-        self.wfile.write(body)
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -373,9 +349,7 @@ def main() -> None:
     if not script or any(len({"call", "text", "requests", "status"}.intersection(step)) != 1 for step in script):
         parser.error("the script must be a list of steps, each with one of `call`, `text`, `requests` and `status`")
     options.log.touch()
-    with Server(script, options.log) as server:
-        print(f"http://127.0.0.1:{server.server_port}", flush=True)
-        server.serve_forever()
+    Server(script, options.log).announce_and_serve()
 
 
 if __name__ == "__main__":

@@ -7,16 +7,15 @@ where a client could go wrong unnoticed: accounts are listed only by user, and a
 import time
 from typing import Any
 
+from json_http import Json, require
 from stand_in import (
     PAGE_SIZE,
     Account,
-    Json,
     Request,
     Routes,
     StandIn,
     check_fields,
     mentions,
-    require,
     serve,
     timestamp,
 )

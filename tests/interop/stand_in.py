@@ -17,31 +17,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.message import Message
 from http import HTTPStatus
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from quiet_handler import QuietHandler
+from json_http import Json, LoopbackServer, QuietHandler, Refusal, require
 
-Json = dict[str, Any]
 Reply = Json | tuple[int, Json]
 # Keyed by a pattern for "METHOD /path". A handler takes the request, then the pattern's groups.
 Routes = dict[str, Callable[..., Reply]]
 
 # So small that a client which reads only the first page misses something.
 PAGE_SIZE = 2
-
-
-class Refusal(Exception):
-    def __init__(self, message: str, status: int = 400) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-def require(condition: object, message: str, status: int = 400) -> None:
-    if not condition:
-        raise Refusal(message, status)
 
 
 def check_fields(given: Json, required: str = "", optional: str = "") -> None:
@@ -154,13 +141,10 @@ class StandIn(ABC):
         return {}
 
 
-class Server(ThreadingHTTPServer):
-    # The default of 5 stalls a burst of connections for a second.
-    request_queue_size = 128
-
+class Server(LoopbackServer):
     def __init__(self, kind: type[StandIn], log: Path | None) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.stand_in = kind(f"http://127.0.0.1:{self.server_port}")
+        super().__init__(Handler)
+        self.stand_in = kind(self.url)
         self._log = log
         self._lock = threading.Lock()
 
@@ -179,20 +163,13 @@ class Handler(QuietHandler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         query = {name: ",".join(values) for name, values in parse_qs(url.query, keep_blank_values=True).items()}
-        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        sent = self.read_body()
         try:
             body = json.loads(sent)
         except ValueError:
             body = sent.decode(errors="replace") or None
         status, reply = self.server.answer(Request(self.command, url.path, query, body, self.headers))
-        encoded = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(encoded)))
-        if status == HTTPStatus.TOO_MANY_REQUESTS:
-            self.send_header("retry-after", "1")
-        self.end_headers()
-        self.wfile.write(encoded)
+        self.send_json(status, reply, {"retry-after": "1"} if status == HTTPStatus.TOO_MANY_REQUESTS else None)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
@@ -205,6 +182,4 @@ def serve(kind: type[StandIn], description: str) -> None:
     log = parser.parse_args().log
     if log:
         log.touch()
-    with Server(kind, log) as server:
-        print(server.stand_in.url, flush=True)
-        server.serve_forever()
+    Server(kind, log).announce_and_serve()

@@ -2,12 +2,10 @@
 
 import argparse
 import json
-import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from common import Json, Toolcrib, encode, lines, ratio, require, table
+from common import Json, Toolcrib, encode, lines, ratio, require, scratch_folder, table, write_lines
+from loopback import serving
 
 SAMPLES: Json = {"integer": 1, "number": 1, "boolean": True, "array": []}
 
@@ -20,37 +18,25 @@ def sample(schema: Json) -> object:
     return SAMPLES.get(str(schema.get("type")), "x")
 
 
-class FirstTool(BaseHTTPRequestHandler):
+def first_tool(request: Json) -> bytes:
     """A selector that calls the first tool offered. It stands in for a model, so its choices are not scored."""
-
-    def do_POST(self) -> None:
-        tool = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["tools"][0]["function"]
-        function = {"name": tool["name"], "arguments": encode(sample(tool["parameters"]))}
-        message = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
-        body = encode({"choices": [{"message": message, "finish_reason": "tool_calls"}]}).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
+    tool = request["tools"][0]["function"]
+    function = {"name": tool["name"], "arguments": encode(sample(tool["parameters"]))}
+    message = {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": function}]}
+    return encode({"choices": [{"message": message, "finish_reason": "tool_calls"}]}).encode()
 
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     phrased = {line["id"]: line for line in map(json.loads, lines(arguments.set / "phrased.jsonl"))}
     raw = (line for line in map(json.loads, lines(arguments.set / "queries.jsonl")) if line["id"] in phrased)
-    with tempfile.TemporaryDirectory() as scratch, ThreadingHTTPServer(("127.0.0.1", 0), FirstTool) as selector:
-        threading.Thread(target=selector.serve_forever, daemon=True).start()
-        queries, config = Path(scratch, "queries.jsonl"), Path(scratch, "toolcrib.toml")
-        queries.write_text("".join(f"{encode({**line, 'phrased': phrased[line['id']]})}\n" for line in raw))
-        url = f"http://127.0.0.1:{selector.server_port}/v1"
+    with scratch_folder() as folder, serving(first_tool) as url:
+        queries = write_lines(folder / "queries.jsonl", (line | {"phrased": phrased[line["id"]]} for line in raw))
+        config = folder / "toolcrib.toml"
         config.write_text(
-            f"[learning]\nenabled = false\n[selectors.a]\napi = 'openai'\nmodel = 'a'\nbase_url = '{url}'"
+            f"[learning]\nenabled = false\n[selectors.a]\napi = 'openai'\nmodel = 'a'\nbase_url = '{url}/v1'"
         )
         inputs: list[str | Path] = ["-c", config, "--catalog", arguments.set / "tools.jsonl", "--queries", queries]
         report = json.loads(toolcrib.run("eval", "--ask", "--json", *inputs))
-        selector.shutdown()
     own, search = report["own_p50_ms"], report["search_p50_ms"]
     require(own, "the selector was never reached")
     rows = [

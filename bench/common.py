@@ -35,6 +35,8 @@ POLL_SECONDS = 0.01
 REVISION = "2025-11-25"
 INITIALIZE = {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+KEYWORD_ONLY = "This search was keyword-only"
+SMALLER_CATALOGS = (50, 1_000)
 NO_TELEMETRY = {"RATEL_TELEMETRY": "off", "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true"}
 
 
@@ -80,6 +82,10 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
+def inherited(environment: Mapping[str, str]) -> dict[str, str]:
+    return {**os.environ, **NO_TELEMETRY, **environment}
+
+
 def build(kind: str, name: str) -> Path:
     """The release build of a `--bin` or an `--example`."""
     command = ["cargo", "build", "--release", "--locked", "--message-format", "json-render-diagnostics", kind, name]
@@ -100,7 +106,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={**os.environ, **NO_TELEMETRY, **(environment or {})},
+            env=inherited(environment or {}),
         )
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
@@ -185,7 +191,7 @@ class Toolcrib:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {**os.environ, "TOOLCRIB_HOME": str(self.home)}
+        return {"TOOLCRIB_HOME": str(self.home)}
 
     @contextlib.contextmanager
     def fresh(self) -> Iterator[Self]:
@@ -198,12 +204,14 @@ class Toolcrib:
 
     def run(self, *arguments: str | Path) -> bytes:
         """Its output. Progress and warnings go to the terminal."""
-        return subprocess.check_output([self.binary, *arguments], env=self.environment)
+        return subprocess.check_output([self.binary, *arguments], env=inherited(self.environment))
 
     def attempt(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
         """For a command that may fail."""
         command = [self.binary, *arguments]
-        return subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        return subprocess.run(
+            command, env=inherited(self.environment), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
 
     def unpacked(self, path: Path) -> Path:
         """`path`, or a copy under the home if it is gzipped."""
@@ -226,8 +234,12 @@ class Toolcrib:
             shutil.copyfile(apps, copy.with_name(apps.name))
         return copy
 
-
-KEYWORD_ONLY = "This search was keyword-only"
+    def growing(self, path: Path) -> Iterator[tuple[int, Path]]:
+        """The first tools of a catalog, more of them, and then the whole, each with its size."""
+        whole = count_lines(path)
+        for first in [*(size for size in SMALLER_CATALOGS if size < whole), None]:
+            note(f"measuring {first or whole:,} tools")
+            yield first or whole, self.catalog(path, first)
 
 
 def find_tools(server: Child, query: Json, may_lack_vectors: bool = False) -> tuple[str, float]:

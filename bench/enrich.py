@@ -4,14 +4,13 @@ import argparse
 import contextlib
 import itertools
 import json
-import subprocess
-import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from common import ROOT, Json, Toolcrib, encode, lines, require, table
+from accuracy import evaluate
+from common import ROOT, Json, Toolcrib, encode, lines, scratch_folder, table, write_lines
+from loopback import stand_in
 
 PAIRS = ROOT / "training/pairs/office.txt"
 GROUPS = ("first half", "second half")
@@ -40,11 +39,6 @@ def read_set(folder: Path) -> Iterator[Json]:
             yield {**tool, "requests": requests, "group": groups.setdefault(tool["app"], len(groups) % 2)}
 
 
-def write_lines(path: Path, values: Iterable[Json]) -> Path:
-    path.write_text("".join(f"{encode(value)}\n" for value in values))
-    return path
-
-
 def write_queries(folder: Path, tools: list[Json]) -> Path:
     def query(tool: Json, request: str) -> Json:
         relevant = [{"app": tool["app"], "name": tool["name"]}]
@@ -60,18 +54,8 @@ def scripted_model(folder: Path, tools: Iterable[Json]) -> Iterator[list[str]]:
     """The options that name a model, which answers with each tool's first two requests."""
     requests = {f"{tool['app']} {tool['name']}": tool["requests"][:2] for tool in tools}
     (script := folder / "script.json").write_text(encode([{"requests": requests}]))
-    command = [sys.executable, str(ROOT / "tests/interop/model_server.py"), "--script", str(script)]
-    with subprocess.Popen([*command, "--log", "/dev/null"], stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout
-        try:
-            yield ["--model", "scripted", "--base-url", server.stdout.readline().strip()]
-        finally:
-            server.kill()
-
-
-def evaluate(toolcrib: Toolcrib, *arguments: str | Path) -> Json:
-    report: Json = json.loads(toolcrib.run("eval", "--json", "--no-baseline", *arguments))
-    return report
+    with stand_in("model_server.py", "--script", script, "--log", "/dev/null") as url:
+        yield ["--model", "scripted", "--base-url", url]
 
 
 def accuracy(binary: Path, folder: Path, tools: list[Json]) -> Iterator[list[str]]:
@@ -80,17 +64,16 @@ def accuracy(binary: Path, folder: Path, tools: list[Json]) -> Iterator[list[str
     )
     first_apps = [f"--app={app}" for app in {tool["app"] for tool in tools if tool["group"] == 0}]
     queries = write_queries(folder, tools)
-    rankings = {"no adapter": "adapt = false", "default": "", "keywords": "ranker = 'keyword'"}
+    rankings = {"no adapter": ("hybrid", "adapt = false"), "default": ("hybrid", ""), "keywords": ("keyword", "")}
     with scripted_model(folder, tools) as model:
-        for ranking, setting in rankings.items():
+        for ranking, (ranker, setting) in rankings.items():
             toolcrib = Toolcrib(binary, folder / ranking)
-            (config := folder / "toolcrib.toml").write_text(f"[search]\n{setting}")
+            (config := folder / "toolcrib.toml").write_text(f"[search]\nranker = '{ranker}'\n{setting}")
             sources: list[str | Path] = ["--config", config, "--catalog", catalog]
             for enriched, apps in (("none", None), (GROUPS[0], first_apps), ("all", [])):
                 if apps is not None:
                     toolcrib.run("enrich", *sources, *model, *apps)
-                report = evaluate(toolcrib, *sources, "--queries", queries)
-                require((report["ranker"] == "keyword") == (ranking == "keywords"), "the encoder is unavailable")
+                report = evaluate(toolcrib, ranker, "--no-baseline", *sources, "--queries", queries)
                 scores = [report["subsets"][group] for group in GROUPS] + [report["all"]]
                 yield [
                     ranking,
@@ -108,15 +91,15 @@ def speed(toolcrib: Toolcrib, folder: Path, tools: list[Json], catalog: Path) ->
         toolcrib.run("enrich", "--catalog", catalog, *model)
     queries = write_queries(folder, tools)
     for enriched, options in (("none", ["--no-examples"]), ("all", [])) * 2:
-        report = evaluate(toolcrib, "--catalog", catalog, "--queries", queries, *options)
+        report = evaluate(toolcrib, "hybrid", "--no-baseline", "--catalog", catalog, "--queries", queries, *options)
         yield [f"{report['tools']:,}", enriched, *(f"{report['all'][time]:.2f}" for time in ("p50_ms", "p99_ms"))]
 
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     tools = list(read_set(arguments.set) if arguments.set else read_pairs())
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as folder:
         if arguments.catalog:
-            rows = speed(toolcrib, Path(scratch), tools, toolcrib.catalog(arguments.catalog))
+            rows = speed(toolcrib, folder, tools, toolcrib.catalog(arguments.catalog))
             return table(["Tools", "Enriched", "p50 ms", "p99 ms"], rows)
         sizes = [f"{name} ({sum(tool['group'] == group for tool in tools)})" for group, name in enumerate(GROUPS)]
-        return table(["Ranking", "Enriched", *sizes, "all"], accuracy(toolcrib.binary, Path(scratch), tools))
+        return table(["Ranking", "Enriched", *sizes, "all"], accuracy(toolcrib.binary, folder, tools))

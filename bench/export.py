@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from common import Json, Toolcrib, lines, note, require, table
+from common import Json, Toolcrib, count_lines, note, require, table
 from jsonschema_rs import Draft202012Validator
 
 # The library carries this document. Naming it keeps a schema's own `$schema` from choosing a laxer draft.
@@ -144,7 +144,7 @@ def check(toolcrib: Toolcrib, catalog: Path, total: int, provider: str) -> Outco
 
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     catalog = toolcrib.catalog(arguments.catalog)
-    total = sum(1 for _ in lines(catalog))
+    total = count_lines(catalog)
     outcomes = {provider: check(toolcrib, catalog, total, provider) for provider in PROVIDERS}
     counts = (
         [provider, *(f"{count:,}" for count in (total, each.kept, each.set_aside.total(), each.violations.total()))]

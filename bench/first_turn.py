@@ -5,12 +5,23 @@ import itertools
 import json
 import random
 import shutil
-import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import BenchError, Json, Toolcrib, encode, lines, note, percentile, require, table
+from common import (
+    BenchError,
+    Json,
+    Toolcrib,
+    encode,
+    lines,
+    note,
+    percentile,
+    require,
+    scratch_folder,
+    table,
+    write_lines,
+)
 
 DRAWS = 100
 TOOLS = 70
@@ -33,8 +44,8 @@ class Budget:
 
 def budget(toolcrib: Toolcrib, catalog: Path, core: list[Json]) -> Budget:
     ids = [f"{tool['app']}__{tool['name']}" for tool in core]
-    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as folder:
-        config = Path(folder, "toolcrib.toml")
+    with scratch_folder() as folder:
+        config = folder / "toolcrib.toml"
         config.write_text(f'[tools]\ncore = {encode(ids)}\n\n[search]\nranker = "keyword"\n', encoding="utf-8")
         output = toolcrib.run("budget", "--config", config, "--catalog", catalog, "--provider", "anthropic", "--json")
     report = json.loads(output)
@@ -66,9 +77,8 @@ def draw_user(apps: list[list[bytes]], chance: random.Random) -> list[Json]:
 def measure_user(toolcrib: Toolcrib, source: Path, apps: list[list[bytes]], seed: int) -> Budget:
     chance = random.Random(seed)
     tools = draw_user(apps, chance)
-    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as folder:
-        catalog = Path(folder, "tools.jsonl")
-        catalog.write_text("".join(encode(tool) + "\n" for tool in tools), encoding="utf-8")
+    with scratch_folder() as folder:
+        catalog = write_lines(folder / "tools.jsonl", tools)
         if (descriptions := source.with_name("apps.jsonl")).exists():
             shutil.copy(descriptions, folder)
         cost = budget(toolcrib, catalog, chance.sample(tools, CORE))
@@ -98,12 +108,10 @@ def users(toolcrib: Toolcrib, catalog: Path) -> str:
 
 
 def sizes(toolcrib: Toolcrib, catalog: Path) -> str:
-    total = sum(1 for _ in lines(catalog))
     rows = []
-    for first in [*(size for size in (50, 1_000) if size < total), None]:
-        note(f"measuring {first or total:,} tools")
-        cost = budget(toolcrib, toolcrib.catalog(catalog, first), core=[])
-        rows.append([f"{figure:,}" for figure in (first or total, cost.beyond_core, cost.everything)])
+    for size, part in toolcrib.growing(catalog):
+        cost = budget(toolcrib, part, core=[])
+        rows.append([f"{figure:,}" for figure in (size, cost.beyond_core, cost.everything)])
     return table(["Tools, none core", "First turn", "Every tool listed"], rows)
 
 

@@ -1,13 +1,12 @@
 """Labelled queries, and the parts of a large catalog that they are searched in."""
 
 import json
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from common import Json, encode, lines
+from common import Json, lines, scratch_folder, write_lines
 
 Label = tuple[str, str]
 
@@ -30,10 +29,9 @@ class Labelled:
     @contextmanager
     def files(self, tools: Iterable[Label], queries: list[Json]) -> Iterator[tuple[Path, Path]]:
         """A catalog of these tools, and a file of these queries."""
-        with tempfile.TemporaryDirectory() as scratch:
-            catalog, asked = Path(scratch, "tools.jsonl"), Path(scratch, "queries.jsonl")
+        with scratch_folder() as folder:
+            catalog, asked = folder / "tools.jsonl", write_lines(folder / "queries.jsonl", queries)
             catalog.write_bytes(b"".join(self.tools[tool[0]][tool] for tool in tools))
-            asked.write_text("".join(f"{encode(query)}\n" for query in queries), encoding="utf-8")
             if self.descriptions.exists():
                 catalog.with_name("apps.jsonl").symlink_to(self.descriptions)
             yield catalog, asked

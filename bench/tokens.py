@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -19,11 +18,11 @@ from common import (
     encode,
     find_tools,
     lines,
-    note,
     percentile,
     ratio,
     read_queries,
     require,
+    scratch_folder,
     table,
 )
 
@@ -41,9 +40,9 @@ def crate_vocabulary() -> Path:
 
 def token_counter(vocabulary: Path) -> Callable[[str], int]:
     # Before downloading, tiktoken looks in its cache under this name, and checks the SHA-256 of what it finds.
-    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as cache:
-        shutil.copyfile(vocabulary, Path(cache, hashlib.sha1(VOCABULARY_URL).hexdigest()))
-        os.environ["TIKTOKEN_CACHE_DIR"] = cache
+    with scratch_folder() as cache:
+        shutil.copyfile(vocabulary, cache / hashlib.sha1(VOCABULARY_URL).hexdigest())
+        os.environ["TIKTOKEN_CACHE_DIR"] = str(cache)
         encoding = tiktoken.get_encoding("o200k_base")
     return lambda text: len(encoding.encode_ordinary(text))
 
@@ -78,12 +77,8 @@ def measure(toolcrib: Toolcrib, catalog: Path, queries: list[Json], count: Calla
 def run(toolcrib: Toolcrib, arguments: argparse.Namespace) -> str:
     count = token_counter(arguments.vocabulary or crate_vocabulary())
     queries = read_queries(arguments.queries)
-    total = sum(1 for _ in lines(arguments.catalog))
-    rows = []
-    for first in [*(size for size in (50, 1_000) if size < total), None]:
-        note(f"measuring {first or total:,} tools")
-        catalog = toolcrib.catalog(arguments.catalog, first)
-        rows.append([f"{first or total:,}", *measure(toolcrib, catalog, queries, count)])
+    catalogs = toolcrib.growing(arguments.catalog)
+    rows = [[f"{size:,}", *measure(toolcrib, catalog, queries, count)] for size, catalog in catalogs]
     header = ["Tools", "Meta-tools", "Menu and instructions", "Longest text, bytes", "Reply p50", "p95", "Max"]
     return (
         f"{table([*header, 'Every tool listed', 'Over meta-tools and menu'], rows)}\n\n"

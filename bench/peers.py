@@ -16,7 +16,7 @@ RACED_DOCUMENT = "github.com/api.github.com.json"
 SMALLER_SIZES = [100, 1_000, 10_000]
 FOOTNOTES = [
     "Ratel searches by keywords, timed in its process. toolcrib is timed over MCP, and hybrid adds search by meaning.",
-    "A cold toolcrib answers by keywords. HTTP callers send quick ACKs, which is mcp-compressor's better case.",
+    "Cold, toolcrib answers by keywords above 1,000 tools. HTTP callers send quick ACKs, mcp-compressor's better case.",
 ]
 
 

@@ -14,8 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -23,19 +23,33 @@ import psutil
 
 Json = dict[str, Any]
 Command = Sequence[str | Path]
+# For each figure, by its title and unit, the value of each contender.
+Figures = dict[str, dict[str, float]]
 T = TypeVar("T")
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+ECHO = [sys.executable, "-I", str(BENCH / "echo.py")]
 PATIENCE_SECONDS = 180
+POLL_SECONDS = 0.01
 REVISION = "2025-11-25"
 INITIALIZE = {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
 INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+KEYWORD_ONLY = "This search was keyword-only"
+SMALLER_CATALOGS = (50, 1_000)
 NO_TELEMETRY = {"RATEL_TELEMETRY": "off", "DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true"}
 
 
 class BenchError(Exception):
     """The figures would not mean what they say."""
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A comparison: all of it in words, and its main figures for a plot."""
+
+    markdown: str
+    figures: Figures
 
 
 def require(condition: object, message: str) -> None:
@@ -62,6 +76,23 @@ def text_of(reply: Json) -> str:
     return "".join(part["text"] for part in reply["result"]["content"])
 
 
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="toolcrib-bench-") as folder:
+        yield Path(folder)
+
+
+def inherited(environment: Mapping[str, str]) -> dict[str, str]:
+    return {**os.environ, **NO_TELEMETRY, **environment}
+
+
+def build(kind: str, name: str) -> Path:
+    """The release build of a `--bin` or an `--example`."""
+    command = ["cargo", "build", "--release", "--locked", "--message-format", "json-render-diagnostics", kind, name]
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+    return next(Path(message["executable"]) for message in messages if message.get("executable"))
+
+
 class Child:
     """A process that answers a line of JSON with a line of JSON. It is killed with its children on exit."""
 
@@ -75,7 +106,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env={**os.environ, **NO_TELEMETRY, **(environment or {})},
+            env=inherited(environment or {}),
         )
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
@@ -130,6 +161,10 @@ class Child:
     def rpc(self, method: str, params: Json) -> tuple[Json, float]:
         return self.ask(request(next(self._numbers), method, params))
 
+    def call(self, name: str, arguments: Json) -> tuple[str, float]:
+        reply, seconds = self.rpc("tools/call", {"name": name, "arguments": arguments})
+        return text_of(reply), seconds
+
     def initialize(self) -> Json:
         result: Json = self.rpc("initialize", INITIALIZE)[0]["result"]
         self.send(INITIALIZED)
@@ -137,12 +172,12 @@ class Child:
 
     def port(self) -> int:
         """The loopback port that the process says it serves, once it does."""
-        for _ in attempts(f"{self.name} did not listen"):
-            if found := re.search(r"http://127\.0\.0\.1:(\d+)/mcp", self.log()):
-                break
+
+        def announcement() -> re.Match[str] | None:
             require(self._process.poll() is None, f"{self.name} exited:\n{self.log()}")
-        assert found
-        return int(found[1])
+            return re.search(r"http://127\.0\.0\.1:(\d+)/mcp", self.log())
+
+        return int(wait_until(announcement, f"{self.name} did not listen")[1])
 
     def peak_megabytes(self) -> float:
         statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in self.tree())
@@ -154,13 +189,37 @@ class Toolcrib:
     binary: Path
     home: Path
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"TOOLCRIB_HOME": str(self.home)}
+
+    @contextlib.contextmanager
+    def fresh(self) -> Iterator[Self]:
+        """The same binary with an empty home, which is then deleted."""
+        with scratch_folder() as home:
+            yield replace(self, home=home)
+
     def start(self, *arguments: str | Path) -> Child:
-        return Child([self.binary, *arguments], {"TOOLCRIB_HOME": str(self.home)})
+        return Child([self.binary, *arguments], self.environment)
 
     def run(self, *arguments: str | Path) -> bytes:
         """Its output. Progress and warnings go to the terminal."""
-        environment = {**os.environ, "TOOLCRIB_HOME": str(self.home)}
-        return subprocess.check_output([self.binary, *arguments], env=environment)
+        return subprocess.check_output([self.binary, *arguments], env=inherited(self.environment))
+
+    def attempt(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        """For a command that may fail."""
+        command = [self.binary, *arguments]
+        return subprocess.run(
+            command, env=inherited(self.environment), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
+
+    def unpacked(self, path: Path) -> Path:
+        """`path`, or a copy under the home if it is gzipped."""
+        if path.suffix != ".gz":
+            return path
+        copy = self.home / path.stem
+        copy.write_bytes(gzip.decompress(path.read_bytes()))
+        return copy
 
     def catalog(self, path: Path, first: int | None = None) -> Path:
         """`path`, or a copy under the home where it has to be unpacked or cut to its first tools."""
@@ -175,36 +234,54 @@ class Toolcrib:
             shutil.copyfile(apps, copy.with_name(apps.name))
         return copy
 
-
-KEYWORD_ONLY = "This search was keyword-only"
+    def growing(self, path: Path) -> Iterator[tuple[int, Path]]:
+        """The first tools of a catalog, more of them, and then the whole, each with its size."""
+        whole = count_lines(path)
+        for first in [*(size for size in SMALLER_CATALOGS if size < whole), None]:
+            note(f"measuring {first or whole:,} tools")
+            yield first or whole, self.catalog(path, first)
 
 
 def find_tools(server: Child, query: Json, may_lack_vectors: bool = False) -> tuple[str, float]:
     """The reply and the seconds that it took."""
-    reply, seconds = server.rpc("tools/call", {"name": "find_tools", "arguments": query})
-    text = text_of(reply)
+    text, seconds = server.call("find_tools", query)
     require(may_lack_vectors or KEYWORD_ONLY not in text, f"find_tools fell back to keywords:\n{text}")
     return text, seconds
 
 
 def await_vectors(server: Child) -> None:
-    for _ in attempts("find_tools stayed keyword-only"):
-        if KEYWORD_ONLY not in find_tools(server, {"queries": ["warm up"]}, may_lack_vectors=True)[0]:
-            return
+    def is_hybrid() -> bool:
+        return KEYWORD_ONLY not in find_tools(server, {"queries": ["warm up"]}, may_lack_vectors=True)[0]
+
+    wait_until(is_hybrid, "find_tools stayed keyword-only")
 
 
-def attempts(failure: str) -> Iterator[None]:
-    """Paces a loop that waits for something, and fails it when patience runs out."""
+def await_tool(server: Child, app: str, query: str) -> None:
+    wait_until(lambda: f"{app}__" in find_tools(server, {"queries": [query]})[0], f"no tool of {app} was found")
+
+
+def wait_until(condition: Callable[[], T | None], failure: str) -> T:
+    """The condition's first true value."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.05)
-    raise BenchError(f"{failure} after {PATIENCE_SECONDS} s")
+    while not (value := condition()):
+        require(time.monotonic() < deadline, f"{failure} after {PATIENCE_SECONDS} s")
+        time.sleep(POLL_SECONDS)
+    return value
 
 
 def lines(path: Path) -> Iterator[bytes]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         yield from (line for line in file if line.strip())
+
+
+def count_lines(path: Path) -> int:
+    return sum(1 for _ in lines(path))
+
+
+def write_lines(path: Path, values: Iterable[Json]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{encode(value)}\n" for value in values)
+    return path
 
 
 def read_queries(path: Path) -> list[Json]:

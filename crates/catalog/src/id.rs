@@ -3,7 +3,6 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::limits::ID_CHARS;
-use crate::text::squash;
 use crate::words;
 
 /// How much of an alias the app may take once the whole does not fit.
@@ -45,8 +44,10 @@ pub fn short_id(app: &str, name: &str) -> String {
 /// A name's words in lower case, less its app and what tells no tool from another, and with the usual short forms.
 fn abridged(app: &str, name: &str) -> String {
     let words: Vec<_> = words::split(name).filter(|word| word.is_ascii()).map(str::to_ascii_lowercase).collect();
-    let of_app = (1..words.len()).find(|&count| words[..count].concat() == squash(app)).unwrap_or(0);
-    let text = words[of_app..].join(" ").replace("belonging to", "of").replace("authenticated user", "me");
+    let text = words[words::count_naming_app(&words, app)..]
+        .join(" ")
+        .replace("belonging to", "of")
+        .replace("authenticated user", "me");
     let short = |word| match word {
         "a" | "an" | "the" | "for" | "of" | "specific" | "specified" | "existing" | "given" | "using" => None,
         "repository" => Some("repo"),

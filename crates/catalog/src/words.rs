@@ -62,6 +62,12 @@ pub fn spaced(text: &str) -> String {
     split(text).collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
+/// How many of a name's lower-case words spell its app's name in front. Never all of them.
+pub(crate) fn count_naming_app(words: &[String], app: &str) -> usize {
+    let app = crate::text::squash(app);
+    (1..words.len()).find(|&count| words[..count].concat() == app).unwrap_or(0)
+}
+
 fn is_plural_ending(text: &str) -> bool {
     text.strip_prefix('s').is_some_and(|after| !after.starts_with(char::is_lowercase))
 }

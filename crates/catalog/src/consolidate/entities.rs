@@ -2,23 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
+
 use super::reading::{Reading, is_attribute, is_read_verb, name_words};
 use super::{BROWSE, Group, MANAGE, MAX_SCHEMA_BYTES, Merged};
 use crate::{Catalog, ToolIndex};
 
 /// More than this in one tool, and a model picks among them no better than among tools.
 const MAX_ACTIONS: usize = 16;
+/// An action is tried in this many of its entity's newest tools, since each try merges their schemas.
+const OPEN_BINS: usize = 16;
 
 type Entity = Vec<String>;
 type Entities = BTreeMap<Entity, Vec<(ToolIndex, Reading)>>;
+/// For some entities, the one that each is the same as.
+type Moves = BTreeMap<Entity, Entity>;
 
 pub(super) fn find(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
     let mut entities = Entities::new();
     for (&tool, reading) in tools.iter().filter_map(|tool| Some((tool, Reading::of(catalog.tool(*tool))?))) {
         entities.entry(reading.entity.clone()).or_default().push((tool, reading));
     }
-    join(&mut entities, owner_of_attribute);
-    join(&mut entities, other_name);
+    join(&mut entities, owners_of_attributes);
+    join(&mut entities, other_names);
     entities
         .into_iter()
         .filter(|(_, members)| members.len() > 1)
@@ -26,13 +32,12 @@ pub(super) fn find(catalog: &Catalog, tools: &[ToolIndex]) -> Vec<Group> {
         .collect()
 }
 
-/// Moves each entity's tools to the entity that `target` says it is the same as.
-fn join(entities: &mut Entities, target: fn(&Entities, &Entity) -> Option<Entity>) {
-    let moves: Vec<_> =
-        entities.keys().filter_map(|entity| Some((entity.clone(), target(entities, entity)?))).collect();
+/// Moves each entity's tools to the entity that it is the same as.
+fn join(entities: &mut Entities, find_moves: fn(&Entities) -> Moves) {
+    let moves = find_moves(entities);
     for (from, to) in &moves {
         // One step only: a chain of likenesses ends far from where it began.
-        if moves.iter().all(|(other, _)| other != to) {
+        if !moves.contains_key(to) {
             let mut members = entities.remove(from).unwrap_or_default();
             // The action keeps the words that set its own entity apart, or else that entity's noun.
             let is_within = from.iter().all(|word| to.contains(word));
@@ -44,25 +49,33 @@ fn join(entities: &mut Entities, target: fn(&Entities, &Entity) -> Option<Entity
 }
 
 /// `update_card_name` acts on a card. But statuses that can be created are entities.
-fn owner_of_attribute(entities: &Entities, entity: &Entity) -> Option<Entity> {
-    let (last, owner) = entity.split_last()?;
-    let is_part = last == "object"
-        || entities[entity].iter().all(|(_, reading)| !["create", "add", "list"].contains(&reading.verb.as_str()));
-    (is_attribute(last) && is_part && entities.contains_key(owner)).then(|| owner.to_vec())
+fn owners_of_attributes(entities: &Entities) -> Moves {
+    let moves = entities.iter().filter_map(|(entity, members)| {
+        let (last, owner) = entity.split_last()?;
+        let is_part = last == "object"
+            || members.iter().all(|(_, reading)| !["create", "add", "list"].contains(&reading.verb.as_str()));
+        (is_attribute(last) && is_part && entities.contains_key(owner)).then(|| (entity.clone(), owner.to_vec()))
+    });
+    moves.collect()
 }
 
 /// `meta campaign` is `meta ad campaign`, if those are the app's only kinds of campaign and no verb has both. The name
 /// that more tools use is kept.
-fn other_name(entities: &Entities, entity: &Entity) -> Option<Entity> {
-    let mut same_head = entities.iter().filter(|(other, _)| *other != entity && other.last() == entity.last());
-    let (other, theirs) = same_head.next().filter(|_| same_head.next().is_none())?;
-    let own = &entities[entity];
-    let share_a_verb = own.iter().any(|(_, own)| theirs.iter().any(|(_, their)| own.verb == their.verb));
-    let is_within = |a: &Entity, b: &Entity| a.len() < b.len() && a.iter().all(|word| b.contains(word));
-    let is_same = (is_within(entity, other) || is_within(other, entity)) && !share_a_verb;
-    // The likeness is a guess, and a wrong one must not pass off a write as that of another entity.
-    let is_same = is_same && own.iter().all(|(_, reading)| is_read_verb(&reading.verb));
-    (is_same && (own.len(), entity.len()) < (theirs.len(), other.len())).then(|| other.clone())
+fn other_names(entities: &Entities) -> Moves {
+    let mut kinds: HashMap<_, Vec<_>> = HashMap::default();
+    entities.iter().for_each(|kind| kinds.entry(kind.0.last()).or_default().push(kind));
+    let moves = kinds.into_values().filter_map(|mut kinds| {
+        kinds.sort_by_key(|(entity, members)| (members.len(), entity.len()));
+        let [(entity, own), (other, theirs)] = kinds[..] else { return None };
+        let is_within = |a: &Entity, b: &Entity| a.len() < b.len() && a.iter().all(|word| b.contains(word));
+        let their_verbs: HashSet<_> = theirs.iter().map(|(_, reading)| &reading.verb).collect();
+        // The likeness is a guess, and a wrong one must not pass off a write as that of another entity.
+        let has_only_other_reads =
+            own.iter().all(|(_, own)| is_read_verb(&own.verb) && !their_verbs.contains(&own.verb));
+        let is_same = (is_within(entity, other) || is_within(other, entity)) && has_only_other_reads;
+        is_same.then(|| (entity.clone(), other.clone()))
+    });
+    moves.collect()
 }
 
 /// One tool for the entity. If that is too large, its reads and its writes go apart, each in as few tools as fit.
@@ -88,7 +101,8 @@ fn tools_for(catalog: &Catalog, entity: &Entity, mut members: Vec<(ToolIndex, Re
     for (verb, actions) in [(BROWSE, reads), (MANAGE, writes)] {
         let mut bins: Vec<Vec<_>> = Vec::new();
         for action in actions {
-            match bins.iter_mut().find(|bin| fits(&[&bin[..], std::slice::from_ref(action)].concat())) {
+            let first_open = bins.len().saturating_sub(OPEN_BINS);
+            match bins[first_open..].iter_mut().find(|bin| fits(&[&bin[..], std::slice::from_ref(action)].concat())) {
                 Some(bin) => bin.push(action.clone()),
                 None => bins.push(vec![action.clone()]),
             }
@@ -112,11 +126,11 @@ fn action_names(catalog: &Catalog, members: &[(ToolIndex, Reading)]) -> Vec<(Str
             [brief.join("_"), reading.action.join("_"), name_words(tool).join("_"), tool.name().to_owned()]
         })
         .collect();
-    let name = |own: usize| {
-        let is_own = |name: &&String| {
-            !name.is_empty() && choices.iter().enumerate().all(|(other, names)| other == own || !names.contains(name))
-        };
-        choices[own].iter().find(is_own).unwrap_or(&choices[own][3]).clone()
-    };
-    members.iter().enumerate().map(|(own, (tool, _))| (name(own), *tool)).collect()
+    let mut claims: HashMap<&String, usize> = HashMap::default();
+    for name in choices.iter().flat_map(HashSet::from_iter) {
+        *claims.entry(name).or_default() += 1;
+    }
+    let name =
+        |own: &[String; 4]| own.iter().find(|name| !name.is_empty() && claims[name] == 1).unwrap_or(&own[3]).clone();
+    choices.iter().zip(members).map(|(own, (tool, _))| (name(own), *tool)).collect()
 }

@@ -19,6 +19,7 @@ const FIELD_NOTE_BYTES: usize = 120;
 /// A family's values are listed up to this size. Past it there are examples, and an error names the nearest.
 const VALUES_BYTES: usize = 1_000;
 
+/// What a model is shown of a [`Group`].
 pub struct Merged {
     pub description: String,
     /// A flat object with no references. It allows all that each member does, and members are validated on their own.
@@ -117,10 +118,9 @@ fn shared_field(uses: Vec<(&str, Value)>, actions: usize) -> Value {
         .cloned();
     let mut shapes: Vec<Value> = Vec::new();
     for (_, mut field) in uses {
-        field
-            .as_object_mut()
-            .into_iter()
-            .for_each(|keywords| keywords.retain(|keyword, _| keyword != "description" && keyword != "default"));
+        if let Some(keywords) = field.as_object_mut() {
+            keywords.retain(|keyword, _| keyword != "description" && keyword != "default");
+        }
         visit_schemas(&mut field, &mut |keywords| {
             if let Some(Value::String(note)) = keywords.get_mut("description") {
                 *note = one_line(note, FIELD_NOTE_BYTES);
@@ -131,12 +131,11 @@ fn shared_field(uses: Vec<(&str, Value)>, actions: usize) -> Value {
         }
     }
     let mut field = if shapes.len() == 1 { shapes.remove(0) } else { json!({"anyOf": shapes}) };
-    default.into_iter().for_each(|default| field["default"] = default);
-    users
-        .into_iter()
-        .chain(note)
-        .reduce(|users, note| format!("{users} {note}"))
-        .into_iter()
-        .for_each(|note| field["description"] = note.into());
+    if let Some(default) = default {
+        field["default"] = default;
+    }
+    if let Some(note) = users.into_iter().chain(note).reduce(|users, note| format!("{users} {note}")) {
+        field["description"] = note.into();
+    }
     field
 }

@@ -28,6 +28,7 @@ pub struct Group {
     pub members: Vec<Member>,
 }
 
+/// One tool of a [`Group`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
     pub tool: ToolIndex,

@@ -1,5 +1,7 @@
 //! Reads a tool's entity and action from its HTTP path where it has one, else from its name.
 
+use indexmap::IndexSet;
+
 use crate::text::squash;
 use crate::{Tool, words};
 
@@ -17,7 +19,7 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }
 
-pub(super) const READ_VERBS: &str =
+const READ_VERBS: &str =
     "get list fetch retrieve read search find query show describe view lookup count check download";
 const OTHER_VERBS: &str = "create add insert post put update edit modify patch set change upsert replace delete remove destroy purge \
     erase clear archive unarchive restore recycle send resend upload import export assign unassign associate disassociate link unlink \
@@ -51,9 +53,7 @@ pub(super) fn is_attribute(word: &str) -> bool {
 /// The lower-case words of a tool's name, less its app's name in front.
 pub(super) fn name_words(tool: Tool<'_>) -> Vec<String> {
     let mut words = lower_words(tool.name());
-    let app = squash(tool.app());
-    let app_words = (1..words.len()).find(|&count| words[..count].concat() == app);
-    words.drain(..app_words.unwrap_or(0));
+    words.drain(..words::count_naming_app(&words, tool.app()));
     words
 }
 
@@ -102,18 +102,9 @@ impl Reading {
             phrases.remove(0);
         }
         let leading = words[..start].iter().filter(|word| !is_filler(word));
-        let mut entity: Vec<_> =
-            leading.chain(phrases.into_iter().rev().flatten()).map(|word| singular(word)).collect();
-        // "Comments of an issue" and "an issue's comments for an issue" are the same thing.
-        let mut seen = Vec::new();
-        entity.reverse();
-        entity.retain(|word| {
-            !seen.contains(word) && {
-                seen.push(word.clone());
-                true
-            }
-        });
-        entity.reverse();
+        let nouns = leading.chain(phrases.into_iter().rev().flatten()).map(|word| singular(word));
+        // "Comments of an issue" and "an issue's comments for an issue" are the same thing, so a word's last use counts.
+        let entity: Vec<_> = nouns.rev().collect::<IndexSet<_>>().into_iter().rev().collect();
 
         let is_idle =
             |word: &String| is_in("a an the s", word) || is_in(OWNERS, word) || entity.contains(&singular(word));

@@ -2,6 +2,7 @@
 
 mod plain;
 mod portable;
+mod references;
 mod renames;
 mod repair;
 mod signature;
@@ -20,18 +21,6 @@ pub(crate) use spelling::Spellings;
 pub use validate::{Validator, compiles};
 
 const COMPOSITIONS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
-
-/// Follows `$ref`s that point into `root`. A reference that leads elsewhere, or in a circle, is left as it is.
-fn dereference<'a>(mut schema: &'a Value, root: &'a Value) -> &'a Value {
-    for _ in 0..8 {
-        let target = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
-        match target {
-            Some(target) => schema = target,
-            None => break,
-        }
-    }
-    schema
-}
 
 pub(crate) fn required_names(schema: &Value) -> impl Iterator<Item = &str> {
     schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)

@@ -1,8 +1,10 @@
 //! Schemas that stand alone: valid JSON Schema 2020-12 with no references, whatever dialect or faults they came with.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-use super::portable;
+use super::references::References;
+use super::{compiles, portable};
 
 /// References may multiply a schema without bound. Past this many subschemas, or levels, each allows anything.
 const MAX_SCHEMAS: usize = 1_500;
@@ -10,7 +12,8 @@ const MAX_DEPTH: usize = 12;
 
 /// A flat object schema that allows at least what the original does.
 pub fn plain(schema: &Value) -> Value {
-    let mut root = portable(&Inliner { root: schema, open: vec!["#"], left: MAX_SCHEMAS }.schema(schema, 0));
+    let mut inliner = Inliner { references: References::within(schema), open: vec!["#"], left: MAX_SCHEMAS };
+    let mut root = portable(&inliner.schema(schema, 0));
     if let Some(keywords) = root.as_object_mut() {
         keywords.retain(|keyword, _| {
             matches!(keyword.as_str(), "type" | "properties" | "required" | "additionalProperties")
@@ -22,7 +25,7 @@ pub fn plain(schema: &Value) -> Value {
 }
 
 struct Inliner<'a> {
-    root: &'a Value,
+    references: References<'a>,
     /// The references being expanded.
     open: Vec<&'a str>,
     left: usize,
@@ -61,7 +64,7 @@ impl<'a> Inliner<'a> {
         let reference =
             schema["$ref"].as_str().filter(|reference| !self.open.contains(reference) && self.open.len() < MAX_DEPTH);
         let Some((reference, target)) =
-            reference.and_then(|reference| Some((reference, self.root.pointer(reference.strip_prefix('#')?)?)))
+            reference.and_then(|reference| Some((reference, self.references.target(reference)?)))
         else {
             return Map::new();
         };
@@ -76,14 +79,7 @@ impl<'a> Inliner<'a> {
 fn well_formed(keyword: &str, value: &Value) -> Option<Value> {
     const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
     let is_type = |kind: &Value| TYPES.iter().any(|known| kind == known);
-    let distinct = |items: &Vec<Value>| {
-        items
-            .iter()
-            .enumerate()
-            .filter(|(at, item)| !items[..*at].contains(item))
-            .map(|(_, item)| item.clone())
-            .collect()
-    };
+    let distinct = |items: &[Value]| IndexSet::<_>::from_iter(items).into_iter().cloned().collect();
     let is_sound = match (keyword, value) {
         ("type", Value::Array(kinds)) => {
             return (!kinds.is_empty() && kinds.iter().all(is_type)).then(|| distinct(kinds));
@@ -91,7 +87,7 @@ fn well_formed(keyword: &str, value: &Value) -> Option<Value> {
         ("required", Value::Array(names)) => return names.iter().all(Value::is_string).then(|| distinct(names)),
         ("type", kind) => is_type(kind),
         ("enum", Value::Array(values)) => !values.is_empty(),
-        ("pattern", Value::String(pattern)) => regex_syntax::ast::parse::Parser::new().parse(pattern).is_ok(),
+        ("pattern", Value::String(pattern)) => is_plain_pattern(pattern),
         ("description" | "format", _) => value.is_string(),
         ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => value.is_number(),
         ("minLength" | "maxLength" | "minItems" | "maxItems", _) => value.is_u64(),
@@ -101,6 +97,12 @@ fn well_formed(keyword: &str, value: &Value) -> Option<Value> {
         _ => false,
     };
     is_sound.then(|| value.clone())
+}
+
+/// Whether it compiles, and needs no look-around or back-reference, which some engines lack.
+fn is_plain_pattern(pattern: &str) -> bool {
+    // Parsing is much faster than compiling, but it overlooks other letters than ASCII in the name of a class.
+    regex_syntax::parse(pattern).is_ok() && (pattern.is_ascii() || compiles(&json!({"pattern": pattern})))
 }
 
 #[cfg(test)]

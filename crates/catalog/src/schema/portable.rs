@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
+use super::references::References;
 use super::repair::describe_by_objects;
-use super::{COMPOSITIONS, dereference, properties, required_names, visit_schemas};
+use super::{COMPOSITIONS, properties, required_names, visit_schemas};
 
 /// A schema with a flat object at its root and `items` on every array.
 ///
@@ -33,7 +34,7 @@ pub(super) fn flatten_root(schema: &Value) -> Value {
     if root.keys().any(|keyword| is_indirect(keyword)) {
         root.retain(|keyword, _| !is_indirect(keyword));
         let mut fields = Map::new();
-        let required = merge(schema, schema, &mut fields, &mut 256);
+        let required = merge(schema, &References::within(schema), &mut fields, &mut 256);
         describe_by_objects(&mut fields);
         root.insert("properties".into(), fields.into());
         root.insert("required".into(), required.into());
@@ -41,9 +42,14 @@ pub(super) fn flatten_root(schema: &Value) -> Value {
     flat
 }
 
-/// Adds a branch's properties to `fields`, and returns the names that it cannot do without.
+/// Adds a branch's properties to `fields`, and returns the names that it cannot do without, sorted.
 /// `steps` bounds the work, since references may multiply or loop.
-fn merge<'a>(branch: &'a Value, root: &'a Value, fields: &mut Map<String, Value>, steps: &mut usize) -> Vec<&'a str> {
+fn merge<'a>(
+    branch: &'a Value,
+    references: &References<'a>,
+    fields: &mut Map<String, Value>,
+    steps: &mut usize,
+) -> Vec<&'a str> {
     let Some(left) = steps.checked_sub(1) else { return Vec::new() };
     *steps = left;
     for (name, property) in properties(branch) {
@@ -57,16 +63,17 @@ fn merge<'a>(branch: &'a Value, root: &'a Value, fields: &mut Map<String, Value>
         }
     }
     let mut required: Vec<_> = required_names(branch).collect();
-    let target = dereference(branch, root);
+    let target = references.follow(branch);
     if !std::ptr::eq(target, branch) {
-        required.extend(merge(target, root, fields, steps));
+        required.extend(merge(target, references, fields, steps));
     }
     for keyword in COMPOSITIONS {
-        let needs = branch[keyword].as_array().into_iter().flatten().map(|inner| merge(inner, root, fields, steps));
+        let needs =
+            branch[keyword].as_array().into_iter().flatten().map(|inner| merge(inner, references, fields, steps));
         required.extend(match keyword {
             "allOf" => needs.flatten().collect(),
             _ => needs
-                .reduce(|all, next| all.into_iter().filter(|name| next.contains(name)).collect())
+                .reduce(|all, next| all.into_iter().filter(|name| next.binary_search(name).is_ok()).collect())
                 .unwrap_or_default(),
         });
     }

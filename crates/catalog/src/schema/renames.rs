@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
 
 use super::COMPOSITIONS;
 
 const NAME_CHARS: usize = 64;
+/// Raw JSON may nest without limit. Arguments that go deeper than this are refused when they are validated.
+const ARGUMENT_NESTING: usize = 128;
 
 /// The renamed properties of one object, and of the objects inside it. Arrays and choices are seen through.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,56 +28,41 @@ impl Renames {
     /// Rewrites a [`plain`](super::plain) schema to have only names of letters, digits, `_` and `also`. Where `also`
     /// is empty, none starts with a digit either.
     pub fn apply(schema: &mut Value, also: &str) -> Self {
-        let renames = Self::choose(vec![schema.clone()], also);
-        renames.rename(schema);
-        renames
+        Self::apply_to_all(vec![schema], also)
     }
 
     /// For all the schemas of one value together, since a call does not say which of them it follows.
-    fn choose(mut schemas: Vec<Value>, also: &str) -> Self {
-        let (mut named, mut values) = (IndexMap::<String, Vec<Value>>::new(), Vec::new());
-        for schema in &mut schemas {
-            each_alternative(schema, &mut |object| {
-                values.extend(object.get_mut("additionalProperties").map(Value::take));
-                for (real, field) in object.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten() {
-                    named.entry(real.clone()).or_default().push(field.take());
-                }
-            });
+    fn apply_to_all(schemas: Vec<&mut Value>, also: &str) -> Self {
+        let mut places = Places::default();
+        schemas.into_iter().for_each(|schema| places.add(schema));
+        let Places { mut properties, required, others } = places;
+        let others = (!others.is_empty()).then(|| Self::apply_to_all(others, also)).filter(|inner| !inner.is_empty());
+
+        let mut named = IndexMap::<String, Vec<&mut Value>>::new();
+        for (real, field) in properties.iter_mut().flat_map(|fields| fields.iter_mut()) {
+            named.entry(real.clone()).or_default().push(field);
         }
-        let others = (!values.is_empty()).then(|| Self::choose(values, also)).filter(|inner| !inner.is_empty());
-        let (mut fields, mut taken) = (BTreeMap::new(), named.keys().cloned().collect());
+        let mut taken = named.keys().map(|name| (name.clone(), 1)).collect();
+        let mut fields = BTreeMap::new();
         for (real, schemas) in named {
-            let (shown, inner) = (legal_name(&real, also, &mut taken), Self::choose(schemas, also));
+            let (shown, inner) = (legal_name(&real, also, &mut taken), Self::apply_to_all(schemas, also));
             // A field that is not listed counts as one of the others.
             if shown != real || !inner.is_empty() || others.is_some() {
                 fields.insert(shown, (real, inner));
             }
         }
+
+        let shown: HashMap<_, _> = fields.iter().map(|(shown, (real, _))| (real.clone(), shown)).collect();
+        let rename = |real: String| shown.get(&real).map_or(real, |&shown| shown.clone());
+        for fields in properties {
+            *fields = std::mem::take(fields).into_iter().map(|(real, field)| (rename(real), field)).collect();
+        }
+        for name in required {
+            if let Value::String(name) = name {
+                *name = rename(std::mem::take(name));
+            }
+        }
         Self { fields, others: others.map(Box::new) }
-    }
-
-    fn rename(&self, schema: &mut Value) {
-        each_alternative(schema, &mut |object| {
-            if let (Some(others), Some(values)) = (&self.others, object.get_mut("additionalProperties")) {
-                others.rename(values);
-            }
-            if let Some(Value::Object(fields)) = object.get_mut("properties") {
-                for (real, mut field) in std::mem::take(fields) {
-                    let shown = self.shown(&real).unwrap_or(&real);
-                    self.fields.get(shown).into_iter().for_each(|(_, inner)| inner.rename(&mut field));
-                    fields.insert(shown.to_owned(), field);
-                }
-            }
-            for name in object.get_mut("required").and_then(Value::as_array_mut).into_iter().flatten() {
-                if let Some(shown) = name.as_str().and_then(|real| self.shown(real)) {
-                    *name = shown.into();
-                }
-            }
-        });
-    }
-
-    fn shown(&self, real: &str) -> Option<&str> {
-        self.fields.iter().find(|(_, (known, _))| known == real).map(|(shown, _)| shown.as_str())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -83,16 +71,20 @@ impl Renames {
 
     /// Arguments under their real names, with their values as they were written.
     pub fn restore(&self, arguments: &RawValue) -> Box<RawValue> {
-        let restored = if self.is_empty() {
+        self.restore_within(arguments, ARGUMENT_NESTING)
+    }
+
+    fn restore_within(&self, arguments: &RawValue, levels: usize) -> Box<RawValue> {
+        let inside = |renames: &Self, value: &RawValue| renames.restore_within(value, levels - 1);
+        let restored = if self.is_empty() || levels == 0 {
             None
         } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(arguments.get()) {
-            to_raw_value(&items.into_iter().map(|item| self.restore(item)).collect::<Vec<_>>()).ok()
+            to_raw_value(&items.into_iter().map(|item| inside(self, item)).collect::<Vec<_>>()).ok()
         } else {
             let field = |(shown, value): (String, &RawValue)| match (self.fields.get(&shown), &self.others) {
-                (Some((real, inner)), _) => (real.clone(), inner.restore(value)),
-                (None, others) => {
-                    (shown, others.as_ref().map_or_else(|| value.to_owned(), |inner| inner.restore(value)))
-                }
+                (Some((real, inner)), _) => (real.clone(), inside(inner, value)),
+                (None, Some(others)) => (shown, inside(others, value)),
+                (None, None) => (shown, value.to_owned()),
             };
             let fields = serde_json::from_str::<IndexMap<String, &RawValue>>(arguments.get()).ok();
             fields.and_then(|fields| to_raw_value(&fields.into_iter().map(field).collect::<IndexMap<_, _>>()).ok())
@@ -101,21 +93,34 @@ impl Renames {
     }
 }
 
-/// Visits every schema that may describe the same object as this one, or as its items.
-fn each_alternative(schema: &mut Value, visit: &mut dyn FnMut(&mut Value)) {
-    visit(schema);
-    for keyword in COMPOSITIONS {
-        schema
-            .get_mut(keyword)
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-            .for_each(|branch| each_alternative(branch, visit));
-    }
-    schema.get_mut("items").into_iter().for_each(|items| each_alternative(items, visit));
+/// Where the fields of one object are named or described.
+#[derive(Default)]
+struct Places<'a> {
+    properties: Vec<&'a mut Map<String, Value>>,
+    required: Vec<&'a mut Value>,
+    others: Vec<&'a mut Value>,
 }
 
-fn legal_name(real: &str, also: &str, taken: &mut Vec<String>) -> String {
+impl<'a> Places<'a> {
+    /// Those of a schema, of its branches and of its items.
+    fn add(&mut self, schema: &'a mut Value) {
+        for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+            match (keyword.as_str(), value) {
+                ("properties", Value::Object(fields)) => self.properties.push(fields),
+                ("required", Value::Array(names)) => self.required.extend(names),
+                ("additionalProperties", values) => self.others.push(values),
+                ("items", items) => self.add(items),
+                (keyword, Value::Array(branches)) if COMPOSITIONS.contains(&keyword) => {
+                    branches.iter_mut().for_each(|branch| self.add(branch));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// `taken` has each name in use, with the last number that was put after it to make another.
+fn legal_name(real: &str, also: &str, taken: &mut HashMap<String, usize>) -> String {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || also.contains(c);
     let starts_well = |name: &str| name.starts_with(|c: char| !c.is_ascii_digit() || !also.is_empty());
     if real.len() <= NAME_CHARS && real.chars().all(is_allowed) && starts_well(real) {
@@ -126,9 +131,13 @@ fn legal_name(real: &str, also: &str, taken: &mut Vec<String>) -> String {
         stem.insert_str(0, "field");
     }
     stem.truncate(NAME_CHARS - 6);
-    let mut names = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}_{number}")));
-    let name = names.find(|name| !taken.contains(name)).unwrap_or(stem);
-    taken.push(name.clone());
+    let mut name = stem.clone();
+    while taken.contains_key(&name) {
+        let number = taken.entry(stem.clone()).or_default();
+        *number += 1;
+        name = format!("{stem}_{number}");
+    }
+    taken.insert(name.clone(), 1);
     name
 }
 
@@ -173,5 +182,12 @@ mod tests {
             restored(schema, json!({"named": {"a_b": 1}, "other": {"a_b": 2}})),
             json!({"named": {"a_b": 1}, "other": {"a.b": 2}})
         );
+    }
+
+    #[test]
+    fn arguments_that_nest_without_end_are_passed_on_to_be_refused() {
+        let renames = Renames::apply(&mut json!({"properties": {"a.b": {}}}), "");
+        let deep = RawValue::from_string("[".repeat(50_000) + &"]".repeat(50_000)).unwrap();
+        assert!(renames.restore(&deep).get() == deep.get());
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
@@ -121,7 +122,8 @@ fn mend(keywords: &mut Map<String, Value>, faults: &mut BTreeSet<Fault>) {
     if !flagged.is_empty()
         && let Value::Array(required) = keywords.entry("required").or_insert(json!([]))
     {
-        flagged.retain(|name| !required.contains(name));
+        let listed: HashSet<_> = required.iter().collect();
+        flagged.retain(|name| !listed.contains(name));
         required.append(&mut flagged);
     }
 

@@ -2,10 +2,13 @@
 
 use std::cell::Cell;
 
+use foldhash::HashSet;
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::portable::flatten_root;
-use super::{dereference, properties, required_names, visit_schemas};
+use super::references::References;
+use super::{properties, required_names, visit_schemas};
 use crate::text::one_line;
 
 /// How much of a schema a signature gives.
@@ -40,7 +43,12 @@ pub fn signature(schema: &Value, detail: Detail) -> String {
     if schema["description"] == super::repair::UNKNOWN {
         return "(…arguments unknown)".into();
     }
-    let writer = Writer { root: schema, detail, types_left: Cell::new(MAX_TYPES), nesting: Cell::new(0) };
+    let writer = Writer {
+        references: References::within(schema),
+        detail,
+        types_left: Cell::new(MAX_TYPES),
+        nesting: Cell::new(0),
+    };
     format!("({})", writer.fields(&flatten_root(schema), 0, detail.callable))
 }
 
@@ -66,17 +74,22 @@ pub fn trimmed(mut schema: Value, max_bytes: usize) -> Value {
     let mut sizes: Vec<_> =
         properties(&schema).map(|(name, field)| (name.len() + field.to_string().len(), name.clone())).collect();
     let mut total: usize = sizes.iter().map(|(size, _)| size).sum();
-    sizes.retain(|(_, name)| required_names(&schema).all(|required| required != name));
+    let required: HashSet<_> = required_names(&schema).collect();
+    sizes.retain(|(_, name)| !required.contains(name.as_str()));
     sizes.sort_unstable();
+    let mut left_out = HashSet::default();
     while let Some((size, name)) = sizes.pop().filter(|_| total > max_bytes) {
-        schema["properties"].as_object_mut().into_iter().for_each(|fields| drop(fields.shift_remove(&name)));
+        left_out.insert(name);
         total -= size;
+    }
+    if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+        fields.retain(|name, _| !left_out.contains(name));
     }
     schema
 }
 
 struct Writer<'a> {
-    root: &'a Value,
+    references: References<'a>,
     detail: Detail,
     types_left: Cell<usize>,
     nesting: Cell<usize>,
@@ -85,8 +98,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// `whole` holds along a chain of required fields in a callable signature.
     fn fields(&self, object: &Value, depth: usize, whole: bool) -> String {
-        let required: Vec<_> = required_names(object).collect();
-        let optional: Vec<_> = properties(object).filter(|(name, _)| !required.contains(&name.as_str())).collect();
+        let required: IndexSet<_> = required_names(object).collect();
+        let optional: Vec<_> = properties(object).filter(|(name, _)| !required.contains(name.as_str())).collect();
         let shown = optional.len().min(if depth == 0 { self.detail.optional_fields } else { 3 });
 
         let required = required.iter().map(|name| self.field(name, "", &object["properties"][name], depth, whole));
@@ -109,7 +122,7 @@ impl Writer<'_> {
     }
 
     fn kind(&self, schema: &Value, depth: usize, whole: bool) -> String {
-        let schema = dereference(schema, self.root);
+        let schema = self.references.follow(schema);
         let is_spent = self.types_left.get() == 0 || self.nesting.get() == MAX_NESTING;
         if is_spent && !(depth == 0 && schema["enum"].as_array().is_some_and(|values| !values.is_empty())) {
             return "any".into();
@@ -160,7 +173,7 @@ impl Writer<'_> {
             branches => {
                 let mut inlined = schema.clone();
                 inlined["allOf"] =
-                    branches.into_iter().flatten().map(|each| dereference(each, self.root).clone()).collect();
+                    branches.into_iter().flatten().map(|each| self.references.follow(each).clone()).collect();
                 flatten_root(&inlined)
             }
         }

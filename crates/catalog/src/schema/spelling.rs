@@ -1,6 +1,6 @@
 //! One spelling for a parameter that an app's tools spell in several ways: `board_id`, `boardId` and `id_board`.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -51,21 +51,23 @@ pub(crate) struct Spellings(HashMap<String, String>);
 impl Spellings {
     /// From each tool's parameter names. The commonest spelling wins, and snake case breaks a tie.
     pub fn of(tools: impl Iterator<Item = Vec<String>>) -> Self {
-        let mut counts: HashMap<&String, usize> = HashMap::default();
-        let tools: Vec<_> = tools.collect();
-        tools.iter().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
+        let mut users: HashMap<String, Vec<usize>> = HashMap::default();
+        for (tool, names) in tools.enumerate() {
+            names.into_iter().for_each(|name| users.entry(name).or_default().push(tool));
+        }
         let mut variants: HashMap<String, Vec<&String>> = HashMap::default();
-        counts.keys().for_each(|name| variants.entry(key(name)).or_default().push(name));
+        users.keys().for_each(|name| variants.entry(key(name)).or_default().push(name));
 
         let mut shown = HashMap::default();
-        for names in variants.into_values().filter(|names| names.len() > 1) {
+        for mut names in variants.into_values().filter(|names| names.len() > 1) {
             // Where one tool has two of them, they are two things.
-            if tools.iter().all(|tool| tool.iter().filter(|name| names.contains(name)).count() < 2) {
+            let mut seen = HashSet::default();
+            if names.iter().flat_map(|&name| &users[name]).all(|tool| seen.insert(tool)) {
                 let is_snake = |name: &str| name.contains('_') && !name.contains(char::is_uppercase);
-                let best =
-                    names.iter().max_by_key(|name| (counts[*name], is_snake(name), !name.starts_with("id"), **name));
-                let others = names.iter().filter(|name| Some(*name) != best).zip(best.into_iter().cycle());
-                shown.extend(others.map(|(own, best)| ((*own).clone(), (*best).clone())));
+                names.sort_by_key(|&name| (users[name].len(), is_snake(name), !name.starts_with("id"), name));
+                if let [others @ .., best] = &names[..] {
+                    shown.extend(others.iter().map(|&own| (own.clone(), (*best).clone())));
+                }
             }
         }
         Self(shown)

@@ -1,11 +1,12 @@
 //! Checks arguments before a call, in words that let a model get the next try right.
 
+use indexmap::IndexSet;
 use jsonschema::error::ValidationErrorKind;
 use serde_json::{Map, Value};
 
 use super::portable::flatten_root;
 use super::spelling::only_other_spelling;
-use super::{properties, required_names};
+use super::{plain, properties, required_names};
 use crate::text::{clip, nearest, squash};
 
 const MAX_PROBLEMS: usize = 8;
@@ -14,18 +15,19 @@ const PROBLEM_BYTES: usize = 400;
 /// A tool's input schema, compiled.
 pub struct Validator {
     compiled: Option<jsonschema::Validator>,
-    field_names: Vec<String>,
+    field_names: IndexSet<String>,
     /// Fields that are shown under another spelling, each with the source's.
     pub(crate) respelt: Vec<(String, String)>,
 }
 
 impl Validator {
+    /// Never fails, since a broken schema must not make its tool uncallable.
     pub fn new(schema: Value) -> Self {
         // `format` is only an annotation in MCP's dialect, and servers accept more than it says.
         let compile = |schema: &Value| jsonschema::options().should_validate_formats(false).build(schema).ok();
-        // A schema that does not compile must not make its tool uncallable: the tool has the last word.
-        let required: Vec<_> = required_names(&schema).collect();
-        let compiled = compile(&schema).or_else(|| compile(&serde_json::json!({"required": required})));
+        // A schema that does not compile is checked as far as it can be. For the rest, the tool has the last word.
+        let required = || serde_json::json!({"required": required_names(&schema).collect::<Vec<_>>()});
+        let compiled = compile(&schema).or_else(|| compile(&plain(&schema))).or_else(|| compile(&required()));
         let field_names = properties(&flatten_root(&schema)).map(|(name, _)| name.clone()).collect();
         Self { compiled, field_names, respelt: Vec::new() }
     }
@@ -39,7 +41,7 @@ impl Validator {
         }
         // Most schemas allow unknown fields and most tools ignore them, so `dryRun` for `dry_run` would run for real.
         let is_invalid = !problems.is_empty();
-        for name in given.keys().filter(|name| !self.field_names.contains(name)).take(MAX_PROBLEMS) {
+        for name in given.keys().filter(|name| !self.has_field(name)).take(MAX_PROBLEMS) {
             match nearest(name, self.absent_fields(given)) {
                 Some(meant) if is_invalid || squash(meant) == squash(name) => {
                     problems.push(format!("`{}` is not a field; did you mean `{meant}`?", clip(name, 80)));
@@ -64,7 +66,7 @@ impl Validator {
     }
 
     pub fn has_field(&self, name: &str) -> bool {
-        self.field_names.iter().any(|field| field == name)
+        self.field_names.contains(name)
     }
 
     fn absent_fields<'a>(&'a self, given: &'a Map<String, Value>) -> impl Iterator<Item = &'a str> {
@@ -144,5 +146,17 @@ mod tests {
             Validator::new(json!({"required": ["a"], "properties": {"a": {"$ref": "https://example.invalid/a"}}}));
         assert!(validator.problems(&json!({"a": 1})).is_empty());
         assert_eq!(validator.problems(&json!({})), ["`a` is required"]);
+    }
+
+    #[test]
+    fn a_pattern_that_does_not_compile_leaves_the_other_checks_on() {
+        for pattern in ["(", r"\p{NoSuchClass}", r"\p{İL}"] {
+            let validator =
+                Validator::new(json!({"properties": {"name": {"pattern": pattern}, "count": {"type": "integer"}}}));
+            assert_eq!(
+                validator.problems(&json!({"name": "a", "count": "1"})),
+                [r#"`count` is not of type "integer""#]
+            );
+        }
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::expand::Expander;
@@ -99,6 +98,7 @@ pub struct Platform {
     pub secrets: Secrets,
 }
 
+/// Which platform it is, and the operator's credentials there.
 #[derive(Clone, PartialEq, Serialize)]
 pub enum PlatformLogin {
     Composio { api_key: String },
@@ -106,6 +106,7 @@ pub enum PlatformLogin {
 }
 
 impl Platform {
+    /// That of its section in the config.
     pub fn name(&self) -> &'static str {
         match self.login {
             PlatformLogin::Composio { .. } => "composio",
@@ -115,7 +116,7 @@ impl Platform {
 
     /// Changes whenever the platform might list something else. It does not reveal the secrets that go into it.
     pub fn fingerprint(&self) -> String {
-        hex::encode(Sha256::digest(serde_json::json!([self.base_url, self.login]).to_string()))
+        crate::fingerprint(serde_json::json!([self.base_url, self.login]))
     }
 }
 
@@ -149,15 +150,16 @@ impl PlatformEntry {
         if has_foreign_key {
             return Err("`api_key` is Composio's, and `client_id`, `client_secret`, `project_id` and `environment` are Pipedream's".into());
         }
-        let base_url = Url::parse(&value(&self.base_url, base_url)?)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
         let user = value(&self.user, Self::USER)?;
+        let base_url = expander.address("base_url", self.base_url.as_deref().unwrap_or(base_url))?;
+        if base_url.path() != "/" {
+            return Err("its `base_url` must be an address without a path".into());
+        }
         let (PlatformLogin::Composio { api_key: secret } | PlatformLogin::Pipedream { client_secret: secret, .. }) =
             &login;
         expander.secrets.add(secret);
         Ok(Platform {
-            base_url: base_url.ok_or("its `base_url` is not an http:// or https:// address without a path")?,
+            base_url,
             login,
             apps: self.apps,
             user,

@@ -6,10 +6,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::expand::Expander;
+use crate::expand::{Expander, literal};
 use crate::{Environment, OAuth, Secrets, Span};
 
 /// `[openapi.NAME]`: an API that an OpenAPI document describes.
@@ -52,7 +51,7 @@ impl ApiEntry {
     const REFRESH: Span = Span(Duration::from_secs(3600));
 }
 
-/// Has no `Debug`, since it holds secrets.
+/// An API, ready to use. It has no `Debug`, since it holds secrets.
 #[derive(Clone, PartialEq)]
 pub struct ApiSettings {
     pub name: String,
@@ -82,7 +81,7 @@ pub struct ApiSettings {
 impl ApiSettings {
     /// With default settings. `document` is a URL, or a path from the working folder.
     pub fn new(name: &str, document: &str, environment: &Environment) -> Result<Self, String> {
-        let entry = ApiEntry { document: Some(document.replace("${", "$${")), ..ApiEntry::default() };
+        let entry = ApiEntry { document: Some(literal(document)), ..ApiEntry::default() };
         let beside_paths = environment.working_folder.join("toolcrib.toml");
         Self::resolve(name, &entry, &beside_paths, environment).map(|(settings, _)| settings)
     }
@@ -100,18 +99,19 @@ impl ApiSettings {
         let expander = &mut Expander::new(environment, file);
         let document = entry.document.as_ref().ok_or("it has no `document`; add the path or URL of one")?;
         let token = entry.token.as_ref().map(|token| expander.expand(token)).transpose()?;
-        let origin = |written: &String| Ok(address("allow_origins", written, expander)?.origin().ascii_serialization());
+        token.iter().for_each(|token| expander.secrets.add(token.trim()));
+        let origin = |written: &String| Ok(expander.address("allow_origins", written)?.origin().ascii_serialization());
         let allow_origins = entry.allow_origins.iter().map(origin).collect::<Result<_, String>>()?;
         let allowed = |written: &String| place("allow_references", written, expander);
         let allow_references = entry.allow_references.iter().map(allowed).collect::<Result<_, _>>()?;
-        let mut settings = Self {
+        let settings = Self {
             name: name.to_owned(),
             document: place("document", document, expander)?,
-            base_url: entry.base_url.as_ref().map(|url| address("base_url", url, expander)).transpose()?,
-            variables: table(&entry.variables, expander)?,
-            headers: table(&entry.headers, expander)?,
+            base_url: entry.base_url.as_ref().map(|url| expander.address("base_url", url)).transpose()?,
+            variables: expander.table(&entry.variables)?,
+            headers: expander.secret_table(&entry.headers)?,
             token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
-            credentials: table(&entry.credentials, expander)?,
+            credentials: expander.secret_table(&entry.credentials)?,
             allow_references,
             allow_origins,
             call_timeout: entry.call_timeout.unwrap_or(ApiEntry::CALL_TIMEOUT).0,
@@ -121,8 +121,6 @@ impl ApiSettings {
             shared: entry.shared,
             secrets: std::mem::take(&mut expander.secrets),
         };
-        let values = settings.headers.iter().chain(&settings.credentials).map(|(_, value)| value);
-        values.chain(&settings.token).for_each(|secret| settings.secrets.add(secret));
         Ok((settings, std::mem::take(&mut expander.files)))
     }
 
@@ -133,29 +131,15 @@ impl ApiSettings {
 
     /// Names the stored copy of its document. No other setting moves it, since that copy says which hosts are known.
     pub fn fingerprint(&self) -> String {
-        hex::encode(Sha256::digest(serde_json::json!(["openapi", self.name, self.document.as_str()]).to_string()))
+        crate::fingerprint(serde_json::json!(["openapi", self.name, self.document.as_str()]))
     }
-}
-
-/// An empty value, such as `${KEY:-}` gives, counts as none.
-fn table(written: &IndexMap<String, String>, expander: &mut Expander<'_>) -> Result<Vec<(String, String)>, String> {
-    let expand = |(name, value): (&String, &String)| Ok((name.clone(), expander.expand(value)?.trim().to_owned()));
-    let pairs: Vec<_> = written.iter().map(expand).collect::<Result<_, String>>()?;
-    Ok(pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect())
-}
-
-fn address(key: &str, written: &str, expander: &mut Expander<'_>) -> Result<Url, String> {
-    let url = Url::parse(&expander.expand(written)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| format!("its `{key}` is not an http:// or https:// address"))?;
-    expander.secrets.add_named("", url.as_str());
-    Ok(url)
 }
 
 /// An address or a path.
 fn place(key: &str, written: &str, expander: &mut Expander<'_>) -> Result<Url, String> {
     let text = expander.expand(written)?;
     if text.contains("://") {
-        return address(key, written, expander);
+        return expander.address(key, written);
     }
     // Parsing it again resolves `..`, as it is resolved in a reference.
     let url = Url::from_file_path(expander.environment.path(&text, expander.folder())).ok();

@@ -119,20 +119,3 @@ impl Config {
         }
     }
 }
-
-pub(crate) fn check(config: &Config) -> Result<(), String> {
-    let names = config.selectors.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-    let mut named = config.plans.values().filter_map(|plan| plan.selector.as_ref()).chain(&config.ask.selector);
-    if let Some(unknown) = named.find(|name| !config.selectors.contains_key(*name)) {
-        return Err(format!("there is no [selectors.{unknown}]; the selectors are [{names}]"));
-    }
-    if config.selectors.len() > 1 && config.ask.selector.is_none() {
-        return Err(format!("`selector` under [ask] must say which of [{names}] is the default"));
-    }
-    match config.compounds.iter().find(|(_, compound)| {
-        compound.calls.is_empty() || compound.calls.iter().any(|call| call.tool.starts_with("compound__"))
-    }) {
-        Some((name, _)) => Err(format!("[compounds.{name}] must have `calls`, and none of another compound")),
-        None => Ok(()),
-    }
-}

@@ -1,15 +1,15 @@
 //! A server as it is written under `[servers]`. The entries of every client's file are recast into this form.
 
-use std::borrow::Cow;
 use std::num::NonZeroU16;
 use std::path::Path;
 use std::time::Duration;
 
-use indexmap::IndexMap;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use indexmap::{IndexMap, IndexSet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::{Environment, OAuth, Patterns};
+use crate::expand::literal;
+use crate::{Environment, OAuth, Patterns, Span};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -100,63 +100,37 @@ impl Entry {
 impl Entry {
     /// An entry from a client's `file`, with its paths made to mean the same in a file elsewhere.
     #[must_use]
-    pub fn anchored(self, file: &Path, environment: &Environment) -> Self {
-        let anchor = |path: String, base: &Path| {
-            if path.starts_with(['$', '~']) { path } else { base.join(path).display().to_string() }
-        };
-        let is_relative_program = |command: &String| command.starts_with('.') && self.cwd.is_none();
-        let project = environment.project_of(file).map(|project| project.display().to_string());
-        let pin =
-            |text: &mut String| project.iter().for_each(|project| *text = text.replace("${workspaceFolder}", project));
-        let mut entry = Self {
-            command: self.command.clone().map(|command| {
-                if is_relative_program(&command) { anchor(command, &environment.working_folder) } else { command }
-            }),
-            cwd: self.cwd.clone().map(|cwd| anchor(cwd, &environment.working_folder)),
-            env_file: self.env_file.clone().map(|env_file| anchor(env_file, file.parent().unwrap_or(file))),
-            ..self
-        };
-        let Self { command, cwd, env_file, args, env, .. } = &mut entry;
-        [command, cwd, env_file]
-            .into_iter()
-            .flatten()
-            .chain(args.iter_mut().flatten())
-            .chain(env.iter_mut().flat_map(IndexMap::values_mut))
-            .for_each(pin);
-        entry
+    pub fn anchored(mut self, file: &Path, environment: &Environment) -> Self {
+        if self.cwd.is_none() && self.command.as_ref().is_some_and(|command| command.starts_with('.')) {
+            anchor(&mut self.command, &environment.working_folder);
+        }
+        anchor(&mut self.cwd, &environment.working_folder);
+        anchor(&mut self.env_file, file.parent().unwrap_or(file));
+        if let Some(project) = environment.project_of(file) {
+            let Self { command, cwd, env_file, args, env, .. } = &mut self;
+            let texts = [command, cwd, env_file].into_iter().flatten().chain(args.iter_mut().flatten());
+            for text in texts.chain(env.iter_mut().flat_map(IndexMap::values_mut)) {
+                *text = text.replace("${workspaceFolder}", &literal(&project.to_string_lossy()));
+            }
+        }
+        self
     }
 
-    /// Whether both start the same server, with the same credentials.
+    /// Whether both start the same server, in the same folder and with the same credentials.
     pub fn is_same_server(&self, other: &Self) -> bool {
         let launch = |entry: &Self| {
-            (
-                entry.command.clone(),
-                entry.args.clone().unwrap_or_default(),
-                entry.env.clone(),
-                entry.url.clone(),
-                entry.headers.clone(),
-            )
+            let Self { command, args, cwd, env, env_file, url, headers, .. } = entry.clone();
+            (command, args.unwrap_or_default(), cwd, env, env_file, url, headers)
         };
         launch(self) == launch(other)
     }
 
     /// Hides every tool that `other` hides, too.
     pub fn restrict_to(&mut self, other: &Self) {
-        let texts = |patterns: &Option<Patterns>| patterns.clone().map(Vec::<String>::from);
-        let mut excluded = texts(&self.exclude_tools).unwrap_or_default();
-        excluded.extend(
-            texts(&other.exclude_tools)
-                .into_iter()
-                .flatten()
-                .filter(|name| !excluded.contains(name))
-                .collect::<Vec<_>>(),
-        );
-        self.exclude_tools = (!excluded.is_empty()).then(|| excluded.into());
+        self.exclude_tools = joined(texts(&self.exclude_tools), texts(&other.exclude_tools)).map(patterns);
         self.include_tools = match (texts(&self.include_tools), texts(&other.include_tools)) {
-            (Some(own), Some(others)) => {
-                Some(own.into_iter().filter(|name| others.contains(name)).collect::<Vec<_>>().into())
-            }
-            (own, others) => own.or(others).map(Patterns::from),
+            (Some(own), Some(others)) => Some(patterns(&own & &others)),
+            (own, others) => own.or(others).map(patterns),
         };
     }
 
@@ -167,11 +141,41 @@ impl Entry {
         self.pass_env.iter().flatten().map(String::as_str).chain(referred)
     }
 
-    /// This entry, with what it leaves out taken from `base`.
-    pub(crate) fn over(self, base: &Self) -> Self {
+    /// This entry, from a file in `folder`, added to an `imported` one. Its keys win, except that the tables of
+    /// variables and of headers, and the lists of passed variables and of excluded tools, are joined.
+    pub(crate) fn added_to(mut self, imported: &Self, folder: &Path) -> Self {
+        anchor(&mut self.cwd, folder);
+        anchor(&mut self.env_file, folder);
+        self.env = joined(imported.env.clone(), self.env);
+        // HTTP ignores the case of a header's name.
+        let is_replaced = |name: &String| self.headers.iter().flatten().any(|(own, _)| own.eq_ignore_ascii_case(name));
+        let mut headers = imported.headers.clone();
+        headers.iter_mut().for_each(|headers| headers.retain(|name, _| !is_replaced(name)));
+        self.headers = joined(headers, self.headers);
+        self.pass_env = joined(imported.pass_env.clone(), self.pass_env);
+        self.exclude_tools = joined(texts(&imported.exclude_tools), texts(&self.exclude_tools)).map(patterns);
         let table = |entry: &Self| toml::Table::try_from(entry).unwrap_or_default();
-        table(base).into_iter().chain(table(&self)).collect::<toml::Table>().try_into().unwrap_or(self)
+        table(imported).into_iter().chain(table(&self)).collect::<toml::Table>().try_into().unwrap_or(self)
     }
+}
+
+/// Makes a relative path start from `folder`.
+fn anchor(path: &mut Option<String>, folder: &Path) {
+    if let Some(path) = path.as_mut().filter(|path| !path.starts_with(['$', '~'])) {
+        *path = Path::new(&literal(&folder.to_string_lossy())).join(&path).display().to_string();
+    }
+}
+
+fn joined<T: IntoIterator + FromIterator<T::Item>>(first: Option<T>, second: Option<T>) -> Option<T> {
+    first.into_iter().chain(second).reduce(|first, second| first.into_iter().chain(second).collect())
+}
+
+fn texts(patterns: &Option<Patterns>) -> Option<IndexSet<String>> {
+    patterns.clone().map(|patterns| Vec::from(patterns).into_iter().collect())
+}
+
+fn patterns(texts: IndexSet<String>) -> Patterns {
+    Vec::from_iter(texts).into()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -181,44 +185,4 @@ pub enum Transport {
     #[default]
     Http,
     Sse,
-}
-
-/// A length of time, written as `"90s"` or `"5m"`, or as a number of seconds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span(pub Duration);
-
-impl Span {
-    /// `None` unless it is above zero. A year stands for anything longer, so that no deadline overflows.
-    pub(crate) fn from_seconds(seconds: f64) -> Option<Self> {
-        (seconds > 0.0).then(|| Self(Duration::from_secs_f64(seconds.clamp(0.001, 365.0 * 86_400.0))))
-    }
-}
-
-impl<'de> Deserialize<'de> for Span {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let seconds = match toml::Value::deserialize(deserializer)? {
-            toml::Value::String(text) => humantime::parse_duration(&text).ok().map(|span| span.as_secs_f64()),
-            toml::Value::Integer(seconds) => Some(seconds as f64),
-            other => other.as_float(),
-        };
-        seconds
-            .and_then(Self::from_seconds)
-            .ok_or_else(|| de::Error::custom(r#"expected a time above zero with its unit, such as "30s" or "5m""#))
-    }
-}
-
-impl JsonSchema for Span {
-    fn schema_name() -> Cow<'static, str> {
-        "Span".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["string", "number"], "exclusiveMinimum": 0})
-    }
-}
-
-impl Serialize for Span {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&humantime::format_duration(self.0))
-    }
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use toolcrib_catalog::text::nearest;
 
+/// Why a file cannot be used at all.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}{}: {message}", path.display(), line.map(|line| format!(", line {line}")).unwrap_or_default())]
 pub struct ConfigError {

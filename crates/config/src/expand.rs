@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
+use url::Url;
+
 use crate::Secrets;
 
 /// What a config's meaning depends on, besides its text.
@@ -14,6 +17,7 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// That of this process.
     pub fn current() -> Self {
         let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
@@ -39,6 +43,11 @@ impl Environment {
             Err(_) => folder.join(written),
         }
     }
+}
+
+/// A value that expands to exactly this text.
+pub(crate) fn literal(text: &str) -> String {
+    text.replace("${", "$${")
 }
 
 /// Expands the values of one entry.
@@ -82,6 +91,29 @@ impl<'a> Expander<'a> {
             }
         }
         Ok(text + rest)
+    }
+
+    /// An empty value, such as `${KEY:-}` gives, counts as none.
+    pub fn table(&mut self, written: &IndexMap<String, String>) -> Result<Vec<(String, String)>, String> {
+        let mut pairs = Vec::new();
+        for (name, value) in written {
+            let value = self.expand(value)?.trim().to_owned();
+            pairs.extend((!value.is_empty()).then(|| (name.clone(), value)));
+        }
+        Ok(pairs)
+    }
+
+    /// A [`table`](Self::table) whose values are all secrets.
+    pub fn secret_table(&mut self, written: &IndexMap<String, String>) -> Result<Vec<(String, String)>, String> {
+        self.table(written).inspect(|pairs| pairs.iter().for_each(|(_, secret)| self.secrets.add(secret)))
+    }
+
+    /// The HTTP address that is written under `key`.
+    pub fn address(&mut self, key: &str, written: &str) -> Result<Url, String> {
+        let url = Url::parse(&self.expand(written)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| format!("its `{key}` is not an http:// or https:// address"))?;
+        self.secrets.add_named("", url.as_str());
+        Ok(url)
     }
 
     fn value(&mut self, reference: &str) -> Result<String, String> {

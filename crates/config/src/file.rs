@@ -22,7 +22,8 @@ use crate::{
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct OwnFile {
     /// Client files to take servers from. A `[servers]` entry of the same name replaces the imported one if it has a
-    /// `command` or `url`, and adds to it otherwise.
+    /// `command` or `url`, and adds to it otherwise: `env`, `headers`, `pass_env` and `exclude_tools` are
+    /// joined with the imported ones, and its other keys win.
     import: Vec<String>,
     /// [Catalog files](search.md#catalog-files).
     catalogs: Vec<String>,
@@ -51,6 +52,39 @@ pub(crate) struct OwnFile {
     audit: Audit,
 }
 
+impl OwnFile {
+    /// Whether the sections agree with one another.
+    fn check(&self) -> Result<(), String> {
+        if self.search.encoder.is_some() && self.search.endpoint.is_some() {
+            return Err("`search.encoder` and [search.endpoint] each name an encoder; remove one".into());
+        }
+        let (plans, selectors) = (names(&self.plans), names(&self.selectors));
+        if self.default_plan.as_ref().map_or(!self.plans.is_empty(), |name| !self.plans.contains_key(name)) {
+            return Err(format!("`default_plan`, at the top of the file, must name one of the [plans]: {plans}"));
+        }
+        if self.http.anonymous_plan.as_ref().is_some_and(|name| !self.plans.contains_key(name)) {
+            return Err("`anonymous_plan` under [http] must name one of the [plans]".into());
+        }
+        let mut named = self.plans.values().filter_map(|plan| plan.selector.as_ref()).chain(&self.ask.selector);
+        if let Some(unknown) = named.find(|name| !self.selectors.contains_key(*name)) {
+            return Err(format!("there is no [selectors.{unknown}]; the selectors are [{selectors}]"));
+        }
+        if self.selectors.len() > 1 && self.ask.selector.is_none() {
+            return Err(format!("`selector` under [ask] must say which of [{selectors}] is the default"));
+        }
+        for (name, Compound { calls, .. }) in &self.compounds {
+            if calls.is_empty() || calls.iter().any(|call| call.tool.starts_with("compound__")) {
+                return Err(format!("[compounds.{name}] must have `calls`, and none of another compound"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn names<T>(sections: &BTreeMap<String, T>) -> String {
+    sections.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
 /// An entry, or why it is no use, and where it was written.
 struct Written {
     entry: Result<Entry, String>,
@@ -67,62 +101,36 @@ fn parse_own(path: &Path, text: &str) -> Result<OwnFile, ConfigError> {
     toml::from_str(text).map_err(|error| ConfigError::from_toml(path, text, &error))
 }
 
+/// A client's file that is the config itself, and so must have a place for servers.
+fn parse_client(path: &Path, text: &str, environment: &Environment) -> Result<ClientFile, ConfigError> {
+    let file = ClientFile::parse(path, text, environment)?;
+    if !file.has_servers_key {
+        let keys = clients::SERVER_KEYS.map(|key| format!("`{key}`")).join(", ");
+        return Err(ConfigError::new(path, format!("it names no MCP servers; they go under one of {keys}")));
+    }
+    Ok(file)
+}
+
 pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, ConfigError> {
     let path = &environment.working_folder.join(path);
     let folder = path.parent().unwrap_or(path);
     let text = read_text(path)?;
-    let mut files = vec![path.clone()];
-    let mut written = IndexMap::new();
-    let mut add_client_file = |file: ClientFile| {
-        let entries = file.entries.into_iter();
-        written.extend(
-            entries.map(|(name, entry)| (name, Written { entry, file: file.path.clone(), is_from_client: true })),
-        );
-    };
-
-    let mut own = OwnFile::default();
-    if clients::is_client_file(path, &text) {
-        let file = ClientFile::parse(path, &text, environment)?;
-        if !file.has_servers_key {
-            let keys = clients::SERVER_KEYS.map(|key| format!("`{key}`")).join(", ");
-            return Err(ConfigError::new(path, format!("it names no MCP servers; they go under one of {keys}")));
-        }
-        add_client_file(file);
+    let (mut own, mut client_files) = if clients::is_client_file(path, &text) {
+        (OwnFile::default(), vec![parse_client(path, &text, environment)?])
     } else {
-        own = parse_own(path, &text)?;
-    }
+        (parse_own(path, &text)?, Vec::new())
+    };
+    own.check().map_err(|why| ConfigError::new(path, why))?;
+    let mut files = vec![path.clone()];
     for import in &own.import {
         let import = environment.path(import, folder);
-        add_client_file(ClientFile::parse(&import, &read_text(&import)?, environment)?);
+        client_files.push(ClientFile::parse(&import, &read_text(&import)?, environment)?);
         files.push(import);
-    }
-    for (name, entry) in own.servers {
-        match written.get_mut(&name) {
-            // An entry that does not say how to start the server adds settings to the imported one.
-            Some(Written { entry: imported, .. }) if entry.command.is_none() && entry.url.is_none() => {
-                *imported = imported.as_ref().map(|imported| entry.over(imported)).map_err(String::clone);
-            }
-            _ => drop(written.insert(name, Written { entry: Ok(entry), file: path.clone(), is_from_client: false })),
-        }
-    }
-
-    if own.search.encoder.is_some() && own.search.endpoint.is_some() {
-        return Err(ConfigError::new(path, "`search.encoder` and [search.endpoint] each name an encoder; remove one"));
     }
     if let Some(encoder) = &mut own.search.encoder
         && (encoder.starts_with(['.', '~']) || folder.join(&encoder).is_dir())
     {
         *encoder = environment.path(encoder, folder).display().to_string();
-    }
-    if own.default_plan.as_ref().map_or(!own.plans.is_empty(), |name| !own.plans.contains_key(name)) {
-        let names = own.plans.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-        return Err(ConfigError::new(
-            path,
-            format!("`default_plan`, at the top of the file, must name one of the [plans]: {names}"),
-        ));
-    }
-    if own.http.anonymous_plan.as_ref().is_some_and(|name| !own.plans.contains_key(name)) {
-        return Err(ConfigError::new(path, "`anonymous_plan` under [http] must name one of the [plans]"));
     }
     let [catalogs, skills] =
         [own.catalogs, own.skills].map(|paths| paths.iter().map(|path| environment.path(path, folder)).collect());
@@ -147,33 +155,14 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         audit: own.audit,
         ..Config::default()
     };
-    crate::asking::check(&config).map_err(|why| ConfigError::new(path, why))?;
     for (name, entry) in [("composio", own.composio), ("pipedream", own.pipedream)] {
         match entry.map(|entry| entry.resolve(name, Expander::new(environment, path))).transpose() {
             Ok(platform) => config.platforms.extend(platform),
             Err(why) => config.warnings.push(format!("[{name}] in {} is skipped: {why}", path.display())),
         }
     }
-    for (name, Written { entry, file, is_from_client }) in written {
-        match entry
-            .map_err(SkipReason::Broken)
-            .and_then(|entry| Server::resolve(&name, &entry, &file, is_from_client, environment))
-        {
-            Ok((server, Reads { unset, files })) => {
-                config.files.extend(files);
-                let warning = |variable| {
-                    format!("server `{name}` in {} uses the variable {variable}, which is not set", file.display())
-                };
-                config.warnings.extend(unset.iter().map(warning));
-                config.servers.push(server);
-            }
-            Err(reason) => {
-                if matches!(reason, SkipReason::Broken(_)) {
-                    config.warnings.push(format!("server `{name}` in {} is skipped: {reason}", file.display()));
-                }
-                config.skipped.push(Skipped { name, reason });
-            }
-        }
+    for (name, written) in all_servers(client_files, own.servers, path) {
+        add_server(&mut config, name, written, environment);
     }
     for (name, entry) in &own.openapi {
         match ApiSettings::resolve(name, entry, path, environment) {
@@ -185,4 +174,45 @@ pub(crate) fn load(path: &Path, environment: &Environment) -> Result<Config, Con
         }
     }
     Ok(config)
+}
+
+/// The clients' entries, with those of the `toolcrib.toml` at `path` added to them or put in their place.
+fn all_servers(client_files: Vec<ClientFile>, own: IndexMap<String, Entry>, path: &Path) -> IndexMap<String, Written> {
+    let mut all = IndexMap::new();
+    for ClientFile { path, entries, .. } in client_files {
+        for (name, entry) in entries {
+            all.insert(name, Written { entry, file: path.clone(), is_from_client: true });
+        }
+    }
+    for (name, entry) in own {
+        match all.get_mut(&name).filter(|_| entry.command.is_none() && entry.url.is_none()) {
+            Some(Written { entry: Ok(imported), .. }) => {
+                *imported = entry.added_to(imported, path.parent().unwrap_or(path))
+            }
+            Some(_broken) => {}
+            None => drop(all.insert(name, Written { entry: Ok(entry), file: path.into(), is_from_client: false })),
+        }
+    }
+    all
+}
+
+/// Adds it to the servers, or to those that are skipped.
+fn add_server(config: &mut Config, name: String, written: Written, environment: &Environment) {
+    let Written { entry, file, is_from_client } = written;
+    let subject = format!("server `{name}` in {}", file.display());
+    let resolve = |entry| Server::resolve(&name, &entry, &file, is_from_client, environment);
+    match entry.map_err(SkipReason::Broken).and_then(resolve) {
+        Ok((server, Reads { unset, files })) => {
+            let warning = |variable| format!("{subject} uses the variable {variable}, which is not set");
+            config.warnings.extend(unset.iter().map(warning));
+            config.files.extend(files);
+            config.servers.push(server);
+        }
+        Err(reason) => {
+            if matches!(reason, SkipReason::Broken(_)) {
+                config.warnings.push(format!("{subject} is skipped: {reason}"));
+            }
+            config.skipped.push(Skipped { name, reason });
+        }
+    }
 }

@@ -17,6 +17,7 @@ mod schema;
 mod secrets;
 mod server;
 mod settings;
+mod span;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub use accounts::{OAuth, Platform, PlatformLogin};
 pub use api::ApiSettings;
 pub use apps::{AppSettings, Connect, Plan, Tier, ToolSettings};
 pub use asking::{Ask, Compound, CompoundCall, Intent, Learning, Selector, SelectorApi};
-pub use entry::{Entry, Span, Transport};
+pub use entry::{Entry, Transport};
 pub use error::ConfigError;
 pub use expand::Environment;
 pub use file::own_entries;
@@ -35,6 +36,8 @@ pub use schema::schema;
 pub use secrets::Secrets;
 pub use server::{Endpoint, Launch, Program, Server, SkipReason, Skipped};
 pub use settings::{Audit, EmbeddingEndpoint, Http, Mode, Oidc, Policy, RankerChoice, Results, Search, Tools, Verdict};
+use sha2::{Digest, Sha256};
+pub use span::Span;
 
 /// Everything that toolcrib runs on.
 #[derive(Clone, Default, PartialEq)]
@@ -70,9 +73,15 @@ pub struct Config {
 }
 
 impl Config {
+    /// From a `toolcrib.toml` or a client's file. A relative `path` starts from the working folder.
     pub fn load(path: &Path, environment: &Environment) -> Result<Self, ConfigError> {
         file::load(path, environment)
     }
+}
+
+/// Tells settings apart without revealing the secrets among them.
+fn fingerprint(settings: serde_json::Value) -> String {
+    hex::encode(Sha256::digest(settings.to_string()))
 }
 
 /// A file's text, whichever Unicode encoding its byte order mark names.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+/// The folder for each kind of file.
 #[derive(Clone, Debug)]
 pub struct Folders {
     pub config: PathBuf,
@@ -28,6 +29,7 @@ impl Folders {
         }
     }
 
+    /// All in one folder, except the models.
     pub fn under(home: PathBuf) -> Self {
         Self { config: home.clone(), cache: home.join("cache"), data: home, models: hub_cache() }
     }
@@ -37,6 +39,7 @@ impl Folders {
         self.config.join("toolcrib.toml")
     }
 
+    /// The SQLite file.
     pub fn store(&self) -> PathBuf {
         self.data.join("store.db")
     }

@@ -4,13 +4,15 @@
 const MIN_BYTES: usize = 6;
 const SECRET_WORDS: [&str; 11] =
     ["TOKEN", "SECRET", "PASS", "_PWD", "KEY", "AUTH", "CREDENTIAL", "COOKIE", "PRIVATE", "_PAT", "DSN"];
-/// Hosted servers often carry their key as a segment of the path, at least this long.
-const SECRET_SEGMENT_BYTES: usize = 20;
+/// Hosted servers often carry their key as the user or as a segment of the path, at least this long.
+const SECRET_PART_BYTES: usize = 20;
 
+/// The secrets of one source.
 #[derive(Clone, Default, PartialEq)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
+    /// Adds a value, each of its lines, and what follows its first word.
     pub fn add(&mut self, value: &str) {
         // A server that complains about `Bearer abc` may well print only `abc`.
         for part in
@@ -33,12 +35,17 @@ impl Secrets {
         let after_scheme = ["Bearer ", "Basic "].iter().flat_map(|scheme| value.split(scheme).skip(1));
         after_scheme.filter_map(|rest| rest.split(['"', '\'', ' ']).next()).for_each(|credential| self.add(credential));
         if let Some(url) = url::Url::parse(value).ok().filter(url::Url::has_host) {
-            let segments = url.path().split('/').filter(|segment| segment.len() >= SECRET_SEGMENT_BYTES);
-            url.password().into_iter().chain(segments).for_each(|secret| self.add(secret));
+            let long_parts =
+                url.path().split('/').chain([url.username()]).filter(|part| part.len() >= SECRET_PART_BYTES);
+            // An error may repeat a value as it stands in the address, or decoded.
+            let escaped =
+                url.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
+            long_parts.chain(url.password()).chain(escaped.map(|(_, value)| value)).for_each(|secret| self.add(secret));
             url.query_pairs().for_each(|(_, value)| self.add(&value));
         }
     }
 
+    /// The text with `[redacted]` in place of each secret.
     pub fn redact(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use crate::expand::Expander;
 use crate::{Entry, Environment, OAuth, Patterns, Secrets, Transport};
 
-/// Has no `Debug`, since it holds secrets.
+/// The settings are those of its [`Entry`]. It has no `Debug`, since it holds secrets.
 #[derive(Clone, PartialEq)]
 pub struct Server {
     pub name: String,
@@ -33,12 +32,14 @@ pub struct Server {
     pub max_queued: usize,
 }
 
+/// How a server is reached.
 #[derive(Clone, PartialEq)]
 pub enum Launch {
     Program(Program),
     Endpoint(Endpoint),
 }
 
+/// A server that toolcrib starts, and speaks to on its stdio.
 #[derive(Clone, PartialEq)]
 pub struct Program {
     pub command: String,
@@ -47,6 +48,7 @@ pub struct Program {
     pub cwd: Option<PathBuf>,
 }
 
+/// A remote server.
 #[derive(Clone, PartialEq)]
 pub struct Endpoint {
     pub url: Url,
@@ -168,7 +170,7 @@ impl Server {
             }
             Launch::Endpoint(endpoint) => serde_json::json!([endpoint.url.as_str(), endpoint.headers]),
         };
-        hex::encode(Sha256::digest(launch.to_string()))
+        crate::fingerprint(launch)
     }
 }
 
@@ -200,14 +202,10 @@ impl Program {
 
 fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<Program, String> {
     let environment = expander.environment;
-    let path = |expander: &mut Expander<'_>, written: &str| {
-        Ok::<_, String>(environment.path(&expander.expand(written)?, expander.folder()))
-    };
-
     let passed = entry.pass_env.iter().flatten().filter_map(|name| environment.variables.get_key_value(name));
     let mut env: Vec<_> = passed.map(|(name, value)| (name.clone(), value.clone())).collect();
     if let Some(file) = &entry.env_file {
-        let file = path(expander, file)?;
+        let file = environment.path(&expander.expand(file)?, expander.folder());
         let text = crate::read_text(&file).map_err(|error| error.to_string())?;
         env.extend(env_file(&text).map_err(|line| format!("{}, line {line} is not NAME=value", file.display()))?);
         expander.files.push(file);
@@ -217,22 +215,22 @@ fn program(command: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<
     }
     let mut args = entry.args.iter().flatten().map(|arg| expander.expand(arg)).collect::<Result<Vec<_>, _>>()?;
     let mut command = expander.expand(command)?;
-    // Cursor takes a whole command line here.
-    if entry.args.is_none()
-        && command.contains(' ')
-        && !Path::new(&command).exists()
-        && let Some([program, rest @ ..]) = shlex::split(&command).as_deref()
-    {
-        (command, args) = (program.clone(), rest.to_vec());
-    }
 
     // A client's relative paths start from the folder that the client runs in; ours start from the config file.
     let base = if expander.is_lenient { environment.working_folder.clone() } else { expander.folder().to_owned() };
     let cwd = entry.cwd.as_ref().map(|cwd| expander.expand(cwd)).transpose()?.map(|cwd| environment.path(&cwd, &base));
-    if command.contains('/') {
-        command = environment.path(&command, cwd.as_ref().unwrap_or(&base)).display().to_string();
+    let as_path = |command: &str| environment.path(command, cwd.as_ref().unwrap_or(&base));
+    // Cursor takes a whole command line here.
+    if entry.args.is_none()
+        && command.contains(' ')
+        && !as_path(&command).exists()
+        && let Some([program, rest @ ..]) = shlex::split(&command).as_deref()
+    {
+        (command, args) = (program.clone(), rest.to_vec());
     }
-
+    if command.contains('/') {
+        command = as_path(&command).display().to_string();
+    }
     if command.split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
         return Err("its `command` starts with NAME=value; put variables under `env`".into());
     }
@@ -265,17 +263,8 @@ fn env_file(text: &str) -> Result<Vec<(String, String)>, usize> {
 }
 
 fn endpoint(url: &str, entry: &Entry, expander: &mut Expander<'_>) -> Result<Endpoint, String> {
-    let url = Url::parse(&expander.expand(url)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("its `url` is not an http:// or https:// address")?;
-    expander.secrets.add_named("", url.as_str());
-    let mut headers = Vec::new();
-    for (name, value) in entry.headers.iter().flatten() {
-        let value = expander.expand(value)?.trim().to_owned();
-        expander.secrets.add(&value);
-        if !value.is_empty() {
-            headers.push((name.clone(), value));
-        }
-    }
+    let url = expander.address("url", url)?;
+    let headers = expander.secret_table(&entry.headers.clone().unwrap_or_default())?;
     let oauth = entry.oauth.clone().map(|oauth| oauth.expanded(expander)).transpose()?.map(Box::new);
     if oauth.as_ref().is_some_and(|oauth| oauth.client_credentials) {
         return Err("`oauth.client_credentials` is only for OpenAPI apps; give a server its token in `headers`".into());

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::Patterns;
-use crate::entry::Span;
+use crate::{Patterns, Span};
 
 /// What a caller's tool list holds.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]

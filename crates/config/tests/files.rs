@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use toolcrib_config::{Config, ConfigError, Endpoint, Environment, Launch, Program, SkipReason, Transport};
+use toolcrib_config::{Config, ConfigError, Endpoint, Entry, Environment, Launch, Program, SkipReason, Transport};
 
 /// Loads the first of `files` from a project folder, with `TOKEN` set.
 fn try_load(files: &[(&str, &[u8])]) -> Result<Config, ConfigError> {
@@ -227,4 +227,49 @@ fn secrets_are_known_wherever_they_are_configured() {
     );
     let said = format!("in-an-argument after-equals in-a-url in-the-env in-a-header {TOKEN} plain-word");
     assert_eq!(config.servers[0].secrets.redact(&said), "[redacted] ".repeat(6) + "plain-word");
+}
+
+#[test]
+fn an_entry_that_adds_to_an_imported_one_takes_nothing_from_it() {
+    let own = br#"import = ["client/mcp.json"]
+        servers.a = { exclude_tools = ["move"], env = { B = "own" }, env_file = "own.env" }
+        servers.b.headers = { X-Region = "own" }"#;
+    let client = br#"{"mcpServers": {
+        "a": {"command": "x", "disabledTools": ["wipe"], "env": {"A": "client", "B": "client"}},
+        "b": {"url": "https://example.com", "headers": {"X-Key": "client", "x-region": "client"}}}}"#;
+    let config = try_load(&[("toolcrib.toml", own), ("client/mcp.json", client), ("own.env", b"C=file")]).unwrap();
+    assert_eq!(["read", "wipe", "move"].map(|tool| config.servers[0].offers(tool)), [true, false, false]);
+    let shown =
+        |pairs: &[(String, String)]| Vec::from_iter(pairs.iter().map(|(name, value)| format!("{name}={value}")));
+    assert_eq!(shown(&program(&config, 0).env), ["C=file", "A=client", "B=own"]);
+    assert_eq!(shown(&endpoint(&config, 1).headers), ["X-Key=client", "X-Region=own"]);
+}
+
+#[test]
+fn one_command_in_two_folders_or_with_two_env_files_is_two_servers() {
+    let entry = Entry { command: Some("node server.js".into()), ..Entry::default() };
+    assert!(entry.is_same_server(&Entry { core: Some(true), ..entry.clone() }));
+    assert!(!entry.is_same_server(&Entry { cwd: Some("/other".into()), ..entry.clone() }));
+    assert!(!entry.is_same_server(&Entry { env_file: Some("/other.env".into()), ..entry.clone() }));
+}
+
+#[test]
+fn a_relative_path_with_a_space_is_a_program_and_not_a_command_line() {
+    let config =
+        try_load(&[("toolcrib.toml", b"servers.a.command = './my tools/run'"), ("my tools/run", b"")]).unwrap();
+    assert!(program(&config, 0).command.ends_with("my tools/run") && program(&config, 0).args.is_empty());
+}
+
+#[test]
+fn records_can_be_kept_for_years() {
+    assert_eq!(load("toolcrib.toml", "audit.keep = '2555d'").audit.keep.0, Duration::from_secs(2_555 * 86_400));
+}
+
+#[test]
+fn a_secret_in_an_address_is_known_as_its_user_and_in_its_escaped_form() {
+    let config = load("toolcrib.toml", "servers.a.url = 'https://a-long-token-as-the-user@example.com/?key=one%2Btwo'");
+    assert_eq!(
+        config.servers[0].secrets.redact("a-long-token-as-the-user one%2Btwo one+two "),
+        "[redacted] ".repeat(3)
+    );
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::Environment;
 
+/// An MCP client, and its user-level config file.
 pub struct KnownClient {
     pub name: &'static str,
     pub file: PathBuf,

@@ -42,6 +42,7 @@ pub(crate) fn is_client_file(path: &Path, text: &str) -> bool {
 }
 
 impl ClientFile {
+    /// Fails only for a fault in the file as a whole. `path` says which client's dialect `text` is in.
     pub fn parse(path: &Path, text: &str, environment: &Environment) -> Result<Self, ConfigError> {
         let is_toml = !is_json(path, text);
         let root: Value = if is_toml {
@@ -67,9 +68,8 @@ impl ClientFile {
         place.push(keys.first().copied().unwrap_or(if is_toml { "mcp_servers" } else { "mcpServers" }));
 
         // Claude Code keeps each project's servers in the user's file.
-        let projects =
-            environment.working_folder.ancestors().filter_map(|folder| root["projects"].get(folder.to_str()?));
-        let project = projects.into_iter().next().unwrap_or(&Value::Null);
+        let project = environment.working_folder.ancestors().find_map(|folder| root["projects"].get(folder.to_str()?));
+        let project = project.unwrap_or(&Value::Null);
         let of_project = || project["mcpServers"].as_object().into_iter().flatten();
 
         let has = |list: &Value, name: &str| list.as_array().is_some_and(|names| names.iter().any(|each| each == name));
@@ -82,9 +82,8 @@ impl ClientFile {
             keys.iter().filter_map(|key| holder[key].as_object()).flatten().chain(of_project()).collect();
         let dialect = Dialect::detect(path, is_toml, servers.iter().map(|(_, server)| *server), &holder["inputs"]);
         let entries = servers.into_iter().map(|(name, server)| {
-            let disabled = Entry { enabled: Some(false), ..Entry::default() };
-            let entry =
-                dialect.recast(server).map(|entry| if is_switched_off(name) { disabled.over(&entry) } else { entry });
+            let enabled = is_switched_off(name).then_some(false);
+            let entry = dialect.recast(server).map(|entry| Entry { enabled: enabled.or(entry.enabled), ..entry });
             (name.clone(), entry)
         });
         Ok(Self {

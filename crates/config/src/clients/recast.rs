@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::reword;
+use crate::expand::literal;
 use crate::{Entry, Patterns, Span, Transport};
 
 /// How a client reads the variables in its file.
@@ -114,7 +115,7 @@ impl<'a> Dialect<'a> {
                 .expect("the pattern is valid")
         });
         match self {
-            Self::Codex => value.replace("${", "$${"),
+            Self::Codex => literal(value),
             Self::Gemini if is_env_or_header => {
                 BARE.replace_all(&BRACED.replace_all(value, "$${env:$1}"), "$${env:$1$2}").into_owned()
             }

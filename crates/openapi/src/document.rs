@@ -16,7 +16,7 @@ use crate::operation::{Context, Operation, Written, names};
 use crate::schema::Schemas;
 use crate::security::Schemes;
 use crate::servers::Servers;
-use crate::{Credentials, OauthEndpoints, Request, limits, prose, request};
+use crate::{Credentials, OauthEndpoints, Request, header_map, limits, prose, request};
 
 const METHODS: [Method; 8] = [
     Method::GET,
@@ -48,6 +48,7 @@ pub struct Skipped {
     pub cause: String,
 }
 
+/// An API's tools, and the plans of their requests.
 pub struct Document {
     /// What the API is for, in one line.
     pub description: String,
@@ -69,8 +70,7 @@ pub struct Document {
 impl Document {
     /// `location` is where the text came from, which relative references and addresses start from.
     pub fn read(text: String, location: &Url, settings: &Settings, load: Loader<'_>) -> Result<Self, String> {
-        let headers = settings.headers.iter().map(|(name, value)| request::header(name, value));
-        let headers: HeaderMap = headers.collect::<Result<_, _>>()?;
+        let headers = header_map(&settings.headers)?;
         let files = Files::gather(text, location, load)?;
         let is_swagger = is_swagger(&files.root)?;
         let (written, mut skipped) = find_operations(&files)?;

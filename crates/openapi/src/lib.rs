@@ -19,7 +19,7 @@ mod transcode;
 pub use document::{Document, Settings, Skipped};
 pub use files::Loader;
 pub use limits::DOCUMENT_BYTES;
-pub use request::Request;
+pub use request::{Request, header_map};
 pub use security::{Credentials, OauthEndpoints};
 pub use syntax::decode;
 

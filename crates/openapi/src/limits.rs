@@ -23,6 +23,9 @@ pub const SCHEMA_DEPTH: usize = 32;
 /// Levels in a YAML document, in a reference's pointer, and in an argument that is not sent as JSON.
 pub const NESTING: usize = 64;
 
+/// Bytes of names that one such argument may put in a query or a form, where each of its values repeats them.
+pub const REPEATED_NAME_BYTES: usize = 64 << 20;
+
 /// Values that YAML aliases may repeat.
 pub const ALIASED_VALUES: usize = 2_000_000;
 

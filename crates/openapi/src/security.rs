@@ -10,7 +10,7 @@ use crate::operation::Location;
 use crate::servers::is_http;
 use crate::{fields, items};
 
-/// Has no `Debug`, since it holds secrets.
+/// The secrets at hand for one call. It has no `Debug`, since it holds secrets.
 #[derive(Clone, Copy, Default)]
 pub struct Credentials<'a> {
     /// For the one scheme of an operation that `named` leaves open.
@@ -21,6 +21,7 @@ pub struct Credentials<'a> {
     pub named: &'a [(String, String)],
 }
 
+/// The OAuth flow that a document declares.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OauthEndpoints {
     /// `None` for the client credentials flow.

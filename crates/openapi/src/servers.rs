@@ -32,8 +32,10 @@ impl Servers<'_> {
         let mut urls = items(servers).map(|server| self.resolve(&self.fill_in(server)));
         let first = urls.next()?;
         let is_twin = |url: &Url| {
-            first.as_ref().is_ok_and(|first| (first.scheme(), url.scheme()) == ("http", "https"))
-                && first.as_ref().is_ok_and(|first| (first.host(), first.path()) == (url.host(), url.path()))
+            first.as_ref().is_ok_and(|first| {
+                (first.scheme(), url.scheme()) == ("http", "https")
+                    && (first.host(), first.path()) == (url.host(), url.path())
+            })
         };
         Some(urls.flatten().find(is_twin).map_or(first, Ok))
     }

@@ -21,21 +21,37 @@ pub(super) enum Kind<'a> {
 
 impl<'a> Given<'a> {
     pub fn read(json: &'a RawValue) -> Result<Self, String> {
-        Self::within(json, limits::NESTING)
+        Self::within(json, limits::NESTING, 0, &mut 0)
     }
 
-    fn within(json: &'a RawValue, depth: usize) -> Result<Self, String> {
+    /// A query or a form repeats, for each value, the names that lead to it. Those are `path_bytes` long for this one,
+    /// and `name_bytes` for all so far.
+    fn within(json: &'a RawValue, depth: usize, path_bytes: usize, name_bytes: &mut usize) -> Result<Self, String> {
         let depth = depth.checked_sub(1).ok_or_else(|| format!("it nests deeper than {} levels", limits::NESTING))?;
+        *name_bytes += path_bytes;
+        if *name_bytes > limits::REPEATED_NAME_BYTES {
+            return Err(format!(
+                "its names, repeated for each value, are over {} MiB",
+                limits::REPEATED_NAME_BYTES >> 20
+            ));
+        }
         let json = json.get();
         let kind = match json.as_bytes().first() {
             Some(b'"') => Kind::Scalar(parse(json)?),
             Some(b'[') => {
                 let items = parse::<Vec<&RawValue>>(json)?.into_iter().filter(|item| !is_null(item));
-                Kind::List(items.map(|item| Self::within(item, depth)).collect::<Result<_, _>>()?)
+                Kind::List(
+                    items
+                        .map(|item| Self::within(item, depth, path_bytes + "[0]".len(), name_bytes))
+                        .collect::<Result<_, _>>()?,
+                )
             }
             Some(b'{') => {
                 let fields = parse::<Fields<'_>>(json)?.into_iter().filter(|(_, value)| !is_null(value));
-                let fields = fields.map(|(name, value)| Ok((name, Self::within(value, depth)?)));
+                let fields = fields.map(|(name, value)| {
+                    let value = Self::within(value, depth, path_bytes + name.len(), name_bytes)?;
+                    Ok((name, value))
+                });
                 Kind::Object(fields.collect::<Result<_, String>>()?)
             }
             _ => Kind::Scalar(json.into()),

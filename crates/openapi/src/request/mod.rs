@@ -24,7 +24,7 @@ use crate::security::Slot;
 /// Frameworks take this in a query for the request's real method.
 const METHOD_OVERRIDE: &str = "_method";
 
-/// Has no `Debug`, since it holds secrets.
+/// An HTTP request, ready to send. It has no `Debug`, since it holds secrets.
 #[derive(Clone)]
 pub struct Request {
     pub method: Method,
@@ -42,7 +42,7 @@ pub struct Request {
 impl Request {
     /// A read with no arguments, for a document.
     pub fn get(url: Url, headers: &[(String, String)]) -> Result<Self, String> {
-        let headers = headers.iter().map(|(name, value)| header(name, value)).collect::<Result<_, _>>()?;
+        let headers = header_map(headers)?;
         let (body, secrets, secret_query) = Default::default();
         Ok(Self { method: Method::GET, url, headers, body, is_read: true, secrets, secret_query })
     }
@@ -175,8 +175,13 @@ fn refuse_method_override(name: &str) -> Result<(), String> {
     }
 }
 
+/// Headers from a config, each marked as sensitive.
+pub fn header_map(headers: &[(String, String)]) -> Result<HeaderMap, String> {
+    headers.iter().map(|(name, value)| header(name, value)).collect()
+}
+
 /// The error leaves out the value, which may be a secret.
-pub(crate) fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), String> {
     let shown = || one_line(name, 80);
     let name = HeaderName::try_from(name).map_err(|_| format!("`{}` is not a valid name for a header", shown()))?;
     let mut value = HeaderValue::from_bytes(value.as_bytes())

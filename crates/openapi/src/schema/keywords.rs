@@ -1,4 +1,6 @@
 //! The keywords that hold no other schema. One that is malformed is left out, so that the rest still compiles.
+//!
+//! A `pattern` is kept unchecked. Compiling each would slow every start, and one in another dialect still tells a model much.
 
 use indexmap::IndexSet;
 use serde_json::{Map, Value, json};

@@ -148,6 +148,14 @@ fn a_body_cannot_change_the_method_nor_an_object_the_fixed_query() {
 }
 
 #[test]
+fn a_long_name_over_a_long_list_does_not_multiply_into_a_huge_request() {
+    let filter = json!({"parameters": [{"name": "filter", "in": "query", "schema": {"type": "object"}}]});
+    let arguments = json!({"filter": {"x".repeat(100_000): vec![0; 1_000]}});
+    let refusal = request(&with_operation("/", filter, json!({})), arguments, Credentials::default()).err();
+    assert!(refusal.unwrap().contains("repeated for each value"));
+}
+
+#[test]
 fn a_credential_takes_the_place_of_a_fixed_header() {
     let schemes = json!({"securitySchemes": {"s": {"type": "http", "scheme": "bearer"}}});
     let paths = json!({"/": {"get": {"operationId": "op", "security": [{"s": []}]}}});

@@ -3,8 +3,9 @@
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounded, Lock, Owner, Result, Store, now};
+use crate::{Bounded, Lock, Owner, Result, Statement, Store, now, owned_by};
 
+/// Names one account.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AccountKey {
     pub owner: Owner,
@@ -15,6 +16,7 @@ pub struct AccountKey {
     pub label: String,
 }
 
+/// An account, without its secret.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Account {
     pub key: AccountKey,
@@ -58,7 +60,7 @@ impl AccountKey {
         serde_json::json!(["account", self.owner, self.app, self.provider, self.label]).to_string()
     }
 
-    fn bound<'q>(&self, statement: &'static str) -> sqlx::query::Query<'q, sqlx::Any, sqlx::any::AnyArguments> {
+    fn bound(&self, statement: &'static str) -> Statement {
         sqlx::query(statement).bind(self.owner.as_str()).bind(&self.app).bind(&self.provider).bind(&self.label)
     }
 }
@@ -68,7 +70,7 @@ type Row = (String, String, String, String, String, Option<String>, i64);
 impl Store {
     /// Of one owner or of all, in order.
     pub async fn accounts(&self, owner: Option<&Owner>) -> Result<Vec<Account>> {
-        let condition = if owner.is_some() { "owner = $1" } else { "$1 IS NULL" };
+        let condition = owned_by(owner);
         let select = sqlx::AssertSqlSafe(format!(
             "SELECT owner, app, provider, label, state, reference, updated_at FROM accounts WHERE {condition}
              ORDER BY owner, app, label"
@@ -109,9 +111,10 @@ impl Store {
              DO UPDATE SET state = $5, reference = $6, sealed = $7, updated_at = $8",
         );
         let upsert = upsert.bind(state.as_str()).bind(reference).bind(sealed).bind(now());
-        upsert.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(upsert).await.map(drop)
     }
 
+    /// `None` where there is no such account, or it has no secret here.
     pub async fn account_secret<T: DeserializeOwned>(&self, key: &AccountKey) -> Result<Option<T>> {
         let select = key.bound(
             "SELECT sealed FROM accounts WHERE owner = $1 AND app = $2 AND provider = $3 AND label = $4 AND sealed IS NOT NULL",
@@ -135,12 +138,12 @@ impl Store {
     pub async fn drop_secrets(&self) -> Result<u64> {
         let update = sqlx::query("UPDATE accounts SET sealed = NULL, state = $1 WHERE sealed IS NOT NULL")
             .bind(AccountState::SignedOut.as_str());
-        Ok(update.execute(self.pool().await?).within(self).await?.rows_affected())
+        self.execute(update).await
     }
 
     pub async fn delete_account(&self, key: &AccountKey) -> Result<()> {
         let delete = key.bound("DELETE FROM accounts WHERE owner = $1 AND app = $2 AND provider = $3 AND label = $4");
-        delete.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(delete).await.map(drop)
     }
 
     /// Held by whoever changes an account's secret, so that a refresh neither races another nor undoes a sign-in.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::{Bounded, DAY, Owner, Result, Store, now};
 
+/// Calls that a plan allows. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limits {
     pub per_minute: Option<u32>,

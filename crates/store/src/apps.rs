@@ -19,14 +19,13 @@ impl Store {
         app: &str,
         registration: Option<&str>,
     ) -> Result<()> {
+        let bound = |statement: &'static str| sqlx::query(statement).bind(owner.as_str()).bind(config).bind(app);
+        let upsert = "INSERT INTO registered_apps (owner, config, app, registration) VALUES ($1, $2, $3, $4)
+                      ON CONFLICT (owner, config, app) DO UPDATE SET registration = $4";
         let statement = match registration {
-            Some(_) => {
-                "INSERT INTO registered_apps (owner, config, app, registration) VALUES ($1, $2, $3, $4)
-                 ON CONFLICT (owner, config, app) DO UPDATE SET registration = $4"
-            }
-            None => "DELETE FROM registered_apps WHERE owner = $1 AND config = $2 AND app = $3 AND $4 IS NULL",
+            Some(registration) => bound(upsert).bind(registration),
+            None => bound("DELETE FROM registered_apps WHERE owner = $1 AND config = $2 AND app = $3"),
         };
-        let statement = sqlx::query(statement).bind(owner.as_str()).bind(config).bind(app).bind(registration);
-        statement.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(statement).await.map(drop)
     }
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
-use crate::{Bounded, DAY, Owner, Result, Store, after, now};
+use crate::{Bounded, DAY, Owner, Result, Store, after, now, owned_by};
 
 /// The days over which use is counted.
 const DAYS: i64 = 30;
 /// SQLite looks each parameter up by name, in time that grows with their number.
 const ROWS_PER_INSERT: usize = 25;
 
+/// One entry of the audit trail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
     pub owner: Owner,
@@ -56,6 +57,7 @@ impl CallOutcome {
     }
 }
 
+/// The counts of one day in UTC, over all users.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct DayOfUse {
     /// Its start, in seconds since the Unix epoch.
@@ -104,7 +106,7 @@ impl Store {
     /// The newest calls that began before `before_ms`, of one owner or of all. A page goes on to the end of its last
     /// millisecond, so that the next one skips nothing.
     pub async fn audit_trail(&self, owner: Option<&Owner>, before_ms: i64, limit: u32) -> Result<Vec<CallRecord>> {
-        let condition = if owner.is_some() { "owner = $1" } else { "$1 IS NULL" };
+        let condition = owned_by(owner);
         let select = AssertSqlSafe(format!(
             "SELECT record FROM audit WHERE {condition} AND at_ms < $2 AND expires_at >= $3 AND at_ms >= COALESCE(
                  (SELECT at_ms FROM audit WHERE {condition} AND at_ms < $2 ORDER BY at_ms DESC LIMIT 1 OFFSET $4), 0)

@@ -26,10 +26,11 @@ impl Store {
         let insert =
             sqlx::query("INSERT INTO api_keys (id, owner, label, secret_hash, created_at) VALUES ($1, $2, $3, $4, $5)");
         let insert = insert.bind(&id).bind(owner.as_str()).bind(label).bind(hash(&secret)).bind(now());
-        insert.execute(self.pool().await?).within(self).await?;
+        self.execute(insert).await?;
         Ok((id, secret))
     }
 
+    /// Oldest first, with those that have been revoked.
     pub async fn keys(&self) -> Result<Vec<ApiKey>> {
         let select =
             sqlx::query_as("SELECT id, owner, label, created_at, revoked_at FROM api_keys ORDER BY created_at, id");
@@ -49,6 +50,6 @@ impl Store {
         let update = sqlx::query("UPDATE api_keys SET revoked_at = COALESCE(revoked_at, $1) WHERE id = $2")
             .bind(now())
             .bind(printable(id));
-        Ok(update.execute(self.pool().await?).within(self).await?.rows_affected() > 0)
+        Ok(self.execute(update).await? > 0)
     }
 }

@@ -56,6 +56,7 @@ pub struct Location {
 }
 
 impl Location {
+    /// SQLite, with its key beside it.
     pub fn file(file: PathBuf) -> Self {
         Self { file, url: None, secret_key: None }
     }
@@ -78,6 +79,7 @@ struct Inner {
     locks: KeyedLocks<String>,
 }
 
+/// Each says what the operator can do about it.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{place} was written by a newer toolcrib; upgrade toolcrib, or use another store")]
@@ -96,6 +98,8 @@ pub enum StoreError {
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
+type Statement = sqlx::query::Query<'static, sqlx::Any, sqlx::any::AnyArguments>;
+
 impl Store {
     pub fn new(location: Location) -> Self {
         Self(Arc::new(Inner { location, pool: OnceCell::new(), cipher: OnceCell::new(), locks: KeyedLocks::default() }))
@@ -113,7 +117,7 @@ impl Store {
 
     /// Opens the store and asks it something, to learn whether it can be used now.
     pub async fn check(&self) -> Result<()> {
-        sqlx::query("SELECT 1 FROM users LIMIT 1").execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(sqlx::query("SELECT 1 FROM users LIMIT 1")).await.map(drop)
     }
 
     /// Deletes every record that has expired. Does nothing where the store has not been opened.
@@ -129,6 +133,11 @@ impl Store {
 
     async fn pool(&self) -> Result<&AnyPool> {
         self.0.pool.get_or_try_init(|| self.open()).await
+    }
+
+    /// Returns the number of rows that it changed.
+    async fn execute(&self, statement: Statement) -> Result<u64> {
+        Ok(statement.execute(self.pool().await?).within(self).await?.rows_affected())
     }
 
     /// Starts a transaction that runs beside no other of its kind, so that it can neither race nor deadlock with one.
@@ -166,6 +175,11 @@ trait Bounded<T>: Future<Output = sqlx::Result<T>> + Sized {
 }
 
 impl<T, F: Future<Output = sqlx::Result<T>>> Bounded<T> for F {}
+
+/// The condition for the rows of one owner, or of all. Either way, the owner is bound as `$1`.
+fn owned_by(owner: Option<&Owner>) -> &'static str {
+    if owner.is_some() { "owner = $1" } else { "$1 IS NULL" }
+}
 
 /// Seconds since the Unix epoch.
 pub fn now() -> i64 {

@@ -10,10 +10,11 @@ pub struct StoredListing {
 }
 
 impl Store {
+    /// `fingerprint` is that of the source's settings.
     pub async fn listing(&self, owner: &Owner, fingerprint: &str) -> Result<Option<StoredListing>> {
         let select = sqlx::query_as("SELECT listing, listed_at FROM listings WHERE owner = $1 AND fingerprint = $2");
-        let row = select.bind(owner.as_str()).bind(fingerprint).fetch_optional(self.pool().await?).within(self).await?;
-        let row: Option<(String, i64)> = row;
+        let row: Option<(String, i64)> =
+            select.bind(owner.as_str()).bind(fingerprint).fetch_optional(self.pool().await?).within(self).await?;
         Ok(row.map(|(json, at)| StoredListing { json, age: Duration::from_secs((now() - at).max(0) as u64) }))
     }
 
@@ -21,6 +22,6 @@ impl Store {
         let upsert = "INSERT INTO listings (owner, fingerprint, listing, listed_at) VALUES ($1, $2, $3, $4)
                       ON CONFLICT (owner, fingerprint) DO UPDATE SET listing = $3, listed_at = $4";
         let upsert = sqlx::query(upsert).bind(owner.as_str()).bind(fingerprint).bind(json).bind(now());
-        upsert.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(upsert).await.map(drop)
     }
 }

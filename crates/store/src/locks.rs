@@ -10,7 +10,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Bounded, Result, Store, after, hash, now};
+use crate::{Result, Statement, Store, after, hash, now};
 
 /// How long a lock outlives a holder that was killed. Replicas' clocks must agree to well within it.
 const LEASE: Duration = Duration::from_secs(10);
@@ -29,6 +29,7 @@ impl<K> Default for KeyedLocks<K> {
 }
 
 impl<K: Hash + Eq> KeyedLocks<K> {
+    /// Whether anyone holds it or waits for it.
     pub fn is_held(&self, key: &K) -> bool {
         self.0.lock().get(key).is_some_and(|lock| lock.strong_count() > 0)
     }
@@ -73,17 +74,13 @@ impl Store {
         let renewing = AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 sleep(RENEWAL).await;
-                let _ = renewed
-                    .run("UPDATE leases SET expires_at = $3 WHERE name_hash = $1 AND holder = $2 AND $4 = 0", 0)
-                    .await;
+                let _ = renewed.renew().await;
             }
         }));
         // Made first, so that a caller who gives up half way leaves no lease behind.
         let lock = Lock(Some(Held { lease: lease.clone(), renewing, _in_process: in_process }));
-        let take = "INSERT INTO leases (name_hash, holder, expires_at) VALUES ($1, $2, $3)
-                    ON CONFLICT (name_hash) DO UPDATE SET holder = $2, expires_at = $3 WHERE leases.expires_at < $4";
         let since = Instant::now();
-        while !lease.run(take, if since.elapsed() < GRACE { 0 } else { now() }).await? {
+        while !lease.take(if since.elapsed() < GRACE { 0 } else { now() }).await? {
             sleep(POLL).await;
         }
         Ok(lock)
@@ -91,10 +88,20 @@ impl Store {
 }
 
 impl Lease {
-    /// Whether it changed a row. The parameters are the name, the holder, a new expiry and `ended_by`.
-    async fn run(&self, statement: &'static str, ended_by: i64) -> Result<bool> {
-        let query = sqlx::query(statement).bind(&self.name_hash).bind(&self.holder).bind(after(LEASE)).bind(ended_by);
-        Ok(query.execute(self.store.pool().await?).within(&self.store).await?.rows_affected() > 0)
+    /// Whether it was free, or had run out before `ended_by`.
+    async fn take(&self, ended_by: i64) -> Result<bool> {
+        let upsert = "INSERT INTO leases (name_hash, holder, expires_at) VALUES ($1, $2, $3)
+                      ON CONFLICT (name_hash) DO UPDATE SET holder = $2, expires_at = $3 WHERE leases.expires_at < $4";
+        Ok(self.store.execute(self.bound(upsert).bind(after(LEASE)).bind(ended_by)).await? > 0)
+    }
+
+    async fn renew(&self) -> Result<u64> {
+        let update = self.bound("UPDATE leases SET expires_at = $3 WHERE name_hash = $1 AND holder = $2");
+        self.store.execute(update.bind(after(LEASE))).await
+    }
+
+    fn bound(&self, statement: &'static str) -> Statement {
+        sqlx::query(statement).bind(&self.name_hash).bind(&self.holder)
     }
 }
 
@@ -102,13 +109,17 @@ impl Held {
     async fn release(self) {
         self.renewing.abort();
         // If this fails, the lease runs out.
-        let _ = self.lease.run("DELETE FROM leases WHERE name_hash = $1 AND holder = $2 AND $3 > $4", 0).await;
+        let _ =
+            self.lease.store.execute(self.lease.bound("DELETE FROM leases WHERE name_hash = $1 AND holder = $2")).await;
     }
 }
 
 impl Lock {
+    /// Returns once another process can take it.
     pub async fn release(mut self) {
-        futures::future::OptionFuture::from(self.0.take().map(Held::release)).await;
+        if let Some(held) = self.0.take() {
+            held.release().await;
+        }
     }
 }
 

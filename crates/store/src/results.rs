@@ -32,7 +32,7 @@ impl Store {
             .bind(expires_at)
             .bind(result.text.as_bytes())
             .bind(&result.structured);
-        insert.execute(self.pool().await?).within(self).await?;
+        self.execute(insert).await?;
         Ok(handle)
     }
 

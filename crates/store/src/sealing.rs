@@ -77,9 +77,10 @@ impl Store {
         let upsert = "INSERT INTO sealed_notes (name_hash, expires_at, sealed) VALUES ($1, $2, $3)
                       ON CONFLICT (name_hash) DO UPDATE SET expires_at = $2, sealed = $3";
         let upsert = sqlx::query(upsert).bind(hash(name)).bind(after(keep)).bind(self.seal(name, value).await?);
-        upsert.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(upsert).await.map(drop)
     }
 
+    /// `None` once it has expired.
     pub async fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.fetch_note("SELECT sealed FROM sealed_notes WHERE name_hash = $1 AND expires_at >= $2", name).await
     }
@@ -99,8 +100,9 @@ impl Store {
 }
 
 fn read_or_make(path: &Path) -> io::Result<String> {
-    if !path.exists() {
-        let mut file = crate::open::private_file().create_new(true).open(path)?;
+    // A full disk or a crash can leave the file made and empty, before any secret was encrypted with it.
+    if !path.try_exists()? || path.metadata()?.len() == 0 {
+        let mut file = crate::open::private_file().create(true).open(path)?;
         file.write_all(format!("{}{}\n", random_token(), random_token()).as_bytes())?;
         file.sync_all()?;
     }

@@ -14,20 +14,16 @@ impl Store {
         Ok(row.map(|(owner, state)| (Owner::stored(owner), state)))
     }
 
+    /// Adds a session, or replaces its state and keeps it for longer. Its owner never changes.
     pub async fn put_session(&self, id: &str, owner: &Owner, state: &str, keep: Duration) -> Result<()> {
         let upsert = "INSERT INTO sessions (id, owner, expires_at, state) VALUES ($1, $2, $3, $4)
                       ON CONFLICT (id) DO UPDATE SET expires_at = $3, state = $4";
         let upsert = sqlx::query(upsert).bind(id).bind(owner.as_str()).bind(after(keep)).bind(state);
-        upsert.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(upsert).await.map(drop)
     }
 
     /// Whether there was such a session.
     pub async fn delete_session(&self, id: &str) -> Result<bool> {
-        let delete = sqlx::query("DELETE FROM sessions WHERE id = $1")
-            .bind(printable(id))
-            .execute(self.pool().await?)
-            .within(self)
-            .await?;
-        Ok(delete.rows_affected() > 0)
+        Ok(self.execute(sqlx::query("DELETE FROM sessions WHERE id = $1").bind(printable(id))).await? > 0)
     }
 }

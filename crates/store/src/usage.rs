@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bounded, DAY, Owner, Result, Store, after, now};
+use crate::{Bounded, DAY, Owner, Result, Store, after, now, owned_by};
 
+/// A search, and what came of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchRecord {
     pub request: String,
@@ -85,16 +86,11 @@ impl Store {
         only_with_tool: bool,
         limit: u32,
     ) -> Result<Vec<(Owner, i64, SearchRecord)>> {
-        let select = match owner {
-            Some(_) => {
-                "SELECT owner, searched_at, record, vector, encoder FROM searches WHERE owner = $1 AND expires_at >= $2
-                        AND (tool IS NOT NULL OR NOT $3) ORDER BY searched_at DESC LIMIT $4"
-            }
-            None => {
-                "SELECT owner, searched_at, record, vector, encoder FROM searches WHERE $1 IS NULL AND expires_at >= $2
-                     AND (tool IS NOT NULL OR NOT $3) ORDER BY searched_at DESC LIMIT $4"
-            }
-        };
+        let condition = owned_by(owner);
+        let select = sqlx::AssertSqlSafe(format!(
+            "SELECT owner, searched_at, record, vector, encoder FROM searches WHERE {condition} AND expires_at >= $2
+             AND (tool IS NOT NULL OR NOT $3) ORDER BY searched_at DESC LIMIT $4"
+        ));
         let select = sqlx::query_as(select)
             .bind(owner.map(Owner::as_str))
             .bind(now())
@@ -119,11 +115,7 @@ impl Store {
 
     /// Erases all that was recorded of an owner's use. Returns the number of searches.
     pub async fn forget_usage(&self, owner: &Owner) -> Result<u64> {
-        let pool = self.pool().await?;
-        let delete = async |statement: &'static str| {
-            sqlx::query(statement).bind(owner.as_str()).execute(pool).within(self).await
-        };
-        delete("DELETE FROM tool_uses WHERE owner = $1").await?;
-        Ok(delete("DELETE FROM searches WHERE owner = $1").await?.rows_affected())
+        self.execute(sqlx::query("DELETE FROM tool_uses WHERE owner = $1").bind(owner.as_str())).await?;
+        self.execute(sqlx::query("DELETE FROM searches WHERE owner = $1").bind(owner.as_str())).await
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sqlx::AssertSqlSafe;
 
-use crate::{Bounded, Owner, Result, Store};
+use crate::{Bounded, Owner, Result, Store, owned_by};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct User {
@@ -29,7 +29,7 @@ impl Store {
 
     /// A page of the stored users in order, or of the one that is named, and how many there are in all.
     pub async fn users(&self, owner: Option<&Owner>, offset: u32, limit: u32) -> Result<(Vec<(Owner, User)>, i64)> {
-        let (pool, condition) = (self.pool().await?, if owner.is_some() { "owner = $1" } else { "$1 IS NULL" });
+        let (pool, condition) = (self.pool().await?, owned_by(owner));
         let count = AssertSqlSafe(format!("SELECT COUNT(*) FROM users WHERE {condition}"));
         let total = sqlx::query_scalar(count).bind(owner.map(Owner::as_str)).fetch_one(pool).within(self).await?;
         let select = AssertSqlSafe(format!(
@@ -46,6 +46,6 @@ impl Store {
                       DO UPDATE SET plan = COALESCE($2, users.plan), connections = COALESCE($3, users.connections)";
         let connections = change.connections.as_ref().map(|apps| serde_json::json!(apps).to_string());
         let upsert = sqlx::query(upsert).bind(owner.as_str()).bind(&change.plan).bind(connections);
-        upsert.execute(self.pool().await?).within(self).await.map(drop)
+        self.execute(upsert).await.map(drop)
     }
 }

@@ -258,6 +258,15 @@ async fn no_secret_is_on_disk_as_it_is_and_the_key_that_is_made_lasts() {
 }
 
 #[tokio::test]
+async fn a_key_file_that_was_left_empty_is_made_again() {
+    let mut place = Place::new(None);
+    place.location.secret_key = None;
+    std::fs::write(place.open().key_file(), "").unwrap();
+    place.open().put_note("name", &7, HOUR).await.unwrap();
+    assert_eq!(place.open().note("name").await.unwrap(), Some(7));
+}
+
+#[tokio::test]
 async fn a_damaged_file_is_left_alone() {
     let place = Place::new(None);
     std::fs::write(&place.location.file, "x".repeat(5_000)).unwrap();

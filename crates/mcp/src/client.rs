@@ -16,6 +16,7 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// From the `capabilities` that a client sends.
     pub fn from_declared(declared: &Value) -> Self {
         let elicitation = &declared["elicitation"];
         let links = elicitation["url"].is_object();
@@ -28,6 +29,7 @@ impl Capabilities {
         }
     }
 
+    /// The `capabilities` to send to a server.
     pub fn to_declared(self) -> Value {
         let mut declared = json!({});
         if self.forms {
@@ -93,6 +95,7 @@ pub trait Client: Send + Sync {
     /// The answers, under the keys of their questions.
     async fn ask(&self, questions: Vec<(String, Question)>) -> Result<Object, RpcError>;
 
+    /// Refuses a question that the client cannot be asked.
     async fn ask_one(&self, key: &str, question: Question) -> Result<Object, RpcError> {
         self.capabilities().check(&question)?;
         let answers = self.ask(vec![(key.to_owned(), question)]).await?;

@@ -27,6 +27,7 @@ pub fn encode(text: &str) -> String {
     if is_plain { text.into() } else { format!("=?base64?{}?=", STANDARD.encode(text)) }
 }
 
+/// Undoes [`encode`]. `None` where the Base64 is not that of a text.
 pub fn decode(value: &str) -> Option<String> {
     match encoded_part(value) {
         Some(base64) => String::from_utf8(STANDARD.decode(base64).ok()?).ok(),

@@ -9,6 +9,7 @@ pub use serde_json::value::RawValue as RawJson;
 /// One JSON value, as its text.
 pub type Json = Box<RawJson>;
 
+/// Panics for a map whose keys are not strings.
 pub fn to_json(value: &(impl Serialize + ?Sized)) -> Json {
     serde_json::value::to_raw_value(value).expect("toolcrib's own values have only string keys")
 }

@@ -11,6 +11,7 @@ pub struct Lines {
     skipping: Option<Bytes>,
 }
 
+/// A line without its end.
 #[derive(Debug, PartialEq)]
 pub enum Line {
     Whole(Bytes),
@@ -24,6 +25,7 @@ pub enum Line {
 const EDGE_BYTES: usize = 256;
 
 impl Lines {
+    /// `limit` is in bytes.
     pub fn new(limit: usize) -> Self {
         Self { limit, scanned: 0, skipping: None }
     }
@@ -32,9 +34,7 @@ impl Lines {
         self.scanned = 0;
         let head = self.skipping.take().or_else(|| (line.len() > self.limit).then(|| head_of(&line)));
         match head {
-            Some(head) => {
-                Line::TooLong { head, tail: Bytes::copy_from_slice(&line[line.len().saturating_sub(EDGE_BYTES)..]) }
-            }
+            Some(head) => Line::TooLong { head, tail: Bytes::copy_from_slice(tail_of(&line)) },
             None => Line::Whole(line),
         }
     }
@@ -42,6 +42,10 @@ impl Lines {
 
 fn head_of(line: &[u8]) -> Bytes {
     Bytes::copy_from_slice(&line[..line.len().min(EDGE_BYTES)])
+}
+
+fn tail_of(line: &[u8]) -> &[u8] {
+    &line[line.len().saturating_sub(EDGE_BYTES)..]
 }
 
 impl Decoder for Lines {
@@ -56,7 +60,7 @@ impl Decoder for Lines {
         }
         if buffer.len() > self.limit || self.skipping.is_some() {
             self.skipping.get_or_insert_with(|| head_of(buffer));
-            *buffer = BytesMut::from(&buffer[buffer.len().saturating_sub(EDGE_BYTES)..]);
+            *buffer = BytesMut::from(tail_of(buffer));
             buffer.reserve(1 << 16);
         }
         self.scanned = buffer.len();
@@ -71,6 +75,7 @@ impl Decoder for Lines {
 impl Line {
     /// The id of a message that cannot be parsed, where it stands first or last in the message, as SDKs put it.
     pub fn id_at_edge(head: &[u8], tail: &[u8]) -> Option<crate::Json> {
+        let (head, tail) = (&head_of(head), tail_of(tail));
         let id_in = |fields: &[u8]| serde_json::from_slice::<crate::Object>(fields).ok()?.remove("id");
         let before = memchr::memchr_iter(b',', head).find_map(|comma| id_in(&[&head[..comma], b"}"].concat()));
         before

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Json, Object, to_json};
+use crate::{Json, Object, RawJson, to_json};
 
 /// The largest message that is read, from a client or from a server.
 pub const MESSAGE_BYTES: usize = 64 << 20;
@@ -23,6 +23,7 @@ pub mod code {
     pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 }
 
+/// The `error` of a response.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct RpcError {
@@ -53,6 +54,7 @@ impl RpcError {
     }
 }
 
+/// One JSON-RPC message, whose id and fields keep their text.
 #[derive(Clone, Debug)]
 pub enum Message {
     Request {
@@ -117,7 +119,7 @@ impl Message {
     pub fn parse(text: &[u8]) -> Result<Self, Malformed> {
         let problem = match serde_json::from_slice(text) {
             Ok(_) if !text.trim_ascii_start().starts_with(b"{") => "a message is a JSON object",
-            Ok(Incoming { id: Some(id), method: Some(_), .. }) if id.get().starts_with(['{', '[', 't', 'f']) => {
+            Ok(Incoming { id: Some(id), method: Some(_), .. }) if !can_be_id(&id) => {
                 "`id` must be a string or a number"
             }
             Ok(Incoming { id: Some(id), method: Some(method), params, .. }) => {
@@ -139,7 +141,7 @@ impl Message {
         };
         let mut fields: Object = serde_json::from_slice(text).unwrap_or_default();
         let is_response = fields.iter().any(|(key, _)| key == "result" || key == "error");
-        let id = fields.remove("id").filter(|id| !id.get().starts_with(['{', '[', 't', 'f']));
+        let id = fields.remove("id").filter(|id| can_be_id(id));
         Err(Malformed {
             id,
             is_response,
@@ -148,7 +150,7 @@ impl Message {
     }
 
     /// The members of a batch, which revision 2025-03-26 allows. `None` for anything else.
-    pub fn split_batch(text: &[u8]) -> Option<Vec<&crate::RawJson>> {
+    pub fn split_batch(text: &[u8]) -> Option<Vec<&RawJson>> {
         text.trim_ascii_start()
             .starts_with(b"[")
             .then(|| serde_json::from_slice(text).ok())?
@@ -179,6 +181,11 @@ impl Message {
         }
         line
     }
+}
+
+/// Whether it is a string or a number.
+fn can_be_id(json: &RawJson) -> bool {
+    json.get().starts_with(|first: char| matches!(first, '"' | '-' | '0'..='9'))
 }
 
 #[cfg(test)]

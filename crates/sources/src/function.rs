@@ -56,6 +56,7 @@ impl Functions {
         self.definitions.clone().into()
     }
 
+    /// A function's panic is an error result.
     pub async fn call(&self, name: &str, arguments: Value, owner: &Owner) -> ToolResult {
         let Some(handler) = self.handlers.get(name) else { return ToolResult::error("No function has this name.") };
         match std::panic::AssertUnwindSafe(async { handler(arguments, owner.clone()).await }).catch_unwind().await {
@@ -63,5 +64,19 @@ impl Functions {
             Ok(Err(text)) => ToolResult::error(&text),
             Err(_) => ToolResult::error("The tool crashed. It may or may not have taken effect."),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_function_can_know_who_is_calling() {
+        let functions =
+            Functions::new("app", "").tool_for_user(&json!({"name": "who"}), async |_, owner| Ok(owner.to_string()));
+        assert_eq!(functions.call("who", json!({}), &Owner::user("ada")).await.joined_text(), "ada");
     }
 }

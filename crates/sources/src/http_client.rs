@@ -11,6 +11,7 @@ use url::{Host, Url};
 
 use crate::Failure;
 
+/// A client for public files, which follows any redirect.
 pub fn builder() -> ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("toolcrib/", env!("CARGO_PKG_VERSION")))
@@ -39,6 +40,7 @@ pub fn for_source(url: &Url) -> ClientBuilder {
     builder
 }
 
+/// By the address alone. No name is looked up.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -71,18 +73,19 @@ pub(crate) fn failure(error: reqwest::Error) -> Failure {
     }
 }
 
-/// A whole body, or `None` if it is longer than any message may be.
-pub(crate) async fn body(mut response: Response) -> Result<Option<Vec<u8>>, Failure> {
+/// A whole body, or `None` if it is longer than `max_bytes`.
+pub(crate) async fn body(response: &mut Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(failure)? {
-        body.extend(chunk);
-        if body.len() > MESSAGE_BYTES {
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > max_bytes {
             return Ok(None);
         }
+        body.extend_from_slice(&chunk);
     }
     Ok(Some(body))
 }
 
+/// A response that has been read to its end.
 pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -99,10 +102,10 @@ impl Reply {
 /// One request and its whole reply, bounded in time and in size.
 pub async fn exchange(request: RequestBuilder, patience: Duration) -> Result<Reply, Failure> {
     let reply = async {
-        let response = request.send().await.map_err(failure)?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let mut response = request.send().await.map_err(failure)?;
         let too_long = || Failure::Lost(format!("its reply is over the limit of {} MiB", MESSAGE_BYTES >> 20));
-        Ok(Reply { status, headers, body: body(response).await?.ok_or_else(too_long)? })
+        let body = body(&mut response, MESSAGE_BYTES).await.map_err(failure)?.ok_or_else(too_long)?;
+        Ok(Reply { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     };
     tokio::time::timeout(patience, reply).await.unwrap_or(Err(Failure::TimedOut(patience)))
 }

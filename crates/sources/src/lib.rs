@@ -9,6 +9,8 @@ pub mod oauth;
 pub mod openapi;
 pub mod platforms;
 pub mod skills;
+#[cfg(test)]
+mod stand_in;
 
 pub use failure::Failure;
 pub use function::Functions;

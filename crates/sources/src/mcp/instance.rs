@@ -1,5 +1,6 @@
 //! One user's copy of a server: started on demand, started again after it dies, and never sent more than it can take.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -50,12 +51,17 @@ struct State {
     failures: u32,
     last_failure: Option<(Instant, Failure)>,
     last_used: Instant,
-    subscriptions: Vec<String>,
+    /// How many have subscribed to each resource, so that the first to leave does not silence the rest.
+    subscriptions: BTreeMap<String, usize>,
 }
 
 impl State {
     fn connection(&self) -> Option<Arc<Connection>> {
         self.start.as_ref()?.peek()?.as_ref().ok().filter(|connection| connection.is_usable()).cloned()
+    }
+
+    fn subscribed(&self) -> BTreeSet<String> {
+        self.subscriptions.keys().cloned().collect()
     }
 
     fn is_starting(&self) -> bool {
@@ -71,7 +77,7 @@ impl Instance {
             failures: 0,
             last_failure: None,
             last_used: Instant::now(),
-            subscriptions: Vec::new(),
+            subscriptions: BTreeMap::new(),
         };
         let (admitted, running) =
             (Semaphore::new(server.max_concurrent + server.max_queued), Semaphore::new(server.max_concurrent));
@@ -151,16 +157,16 @@ impl Instance {
             self.connection()
         };
         let (before, after) = {
-            // One entry for each subscriber, so that the first to leave does not silence the rest.
-            let subscriptions = &mut self.state.lock().subscriptions;
-            let before = subscriptions.clone();
-            match subscriptions.iter().position(|other| other == uri) {
-                _ if is_wanted => subscriptions.push(uri.into()),
-                found => found.into_iter().for_each(|at| drop(subscriptions.remove(at))),
+            let mut state = self.state.lock();
+            let before = state.subscribed();
+            let subscribers = state.subscriptions.entry(uri.into()).or_default();
+            *subscribers = if is_wanted { *subscribers + 1 } else { subscribers.saturating_sub(1) };
+            if *subscribers == 0 {
+                state.subscriptions.remove(uri);
             }
-            (before, subscriptions.clone())
+            (before, state.subscribed())
         };
-        if let Some(connection) = connection {
+        if let Some(connection) = connection.filter(|_| before != after) {
             connection.subscribe(&before, &after).await;
         }
         Ok(())
@@ -214,7 +220,7 @@ impl Instance {
             declared: client.map_or(ANY_CLIENT, |client| client.capabilities()),
             client: client.cloned(),
         };
-        let (instance, subscriptions) = (Arc::downgrade(self), state.subscriptions.clone());
+        let (instance, subscriptions) = (Arc::downgrade(self), state.subscribed());
         let start = async move {
             sleep_until(not_before).await;
             let opened = opening.open().await.map_err(|failure| match failure {
@@ -229,7 +235,7 @@ impl Instance {
                 state.last_failure = failure.map(|failure| (Instant::now(), failure.clone()));
             }
             let connection = opened?;
-            connection.subscribe(&[], &subscriptions).await;
+            connection.subscribe(&BTreeSet::new(), &subscriptions).await;
             if opening.client.is_some() || opening.listener.is_shared() {
                 opening.listener.started();
             }

@@ -9,6 +9,9 @@ mod connection;
 mod instance;
 mod listing;
 mod process;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
 mod transport;
 mod upstream;
 

@@ -30,6 +30,7 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
+    /// `config_name` is passed to servers' processes, so that a toolcrib among them can tell that it starts itself.
     pub fn new(serves_many: bool, max_processes: usize, config_name: String) -> Self {
         let process_slots = Arc::new(Semaphore::new(max_processes.min(Semaphore::MAX_PERMITS)));
         Self {
@@ -71,6 +72,7 @@ pub struct Request<'a> {
     pub tool: Option<Tool<'a>>,
 }
 
+/// What a server says outside any call.
 pub enum Event {
     /// The server has started, or has said that one of its lists changed.
     ListsMayHaveChanged,
@@ -176,6 +178,7 @@ impl Upstream {
         !self.connections(owner).is_empty()
     }
 
+    /// Adds or removes one subscriber to a resource. Subscriptions outlast a restart of the server.
     pub async fn subscribe(
         &self,
         owner: &Owner,
@@ -187,6 +190,7 @@ impl Upstream {
         self.redacted(self.instance(owner, credential).subscribe(uri, is_wanted, client).await)
     }
 
+    /// Has this owner's running instances fetch their roots again.
     pub async fn roots_changed(&self, owner: &Owner) {
         for connection in self.connections(owner) {
             connection.refresh_roots().await;
@@ -203,6 +207,7 @@ impl Upstream {
         self.instances.lock().retain(|(_, used), _| used.as_ref() != Some(account));
     }
 
+    /// Stops the instances that have been idle for long enough.
     pub fn stop_idle(&self) {
         self.instances.lock().retain(|_, instance| Arc::strong_count(instance) > 1 || !instance.is_dispensable());
     }

@@ -33,6 +33,7 @@ impl Secret {
     }
 }
 
+/// The way to one account's secret, which is read from the store at each use.
 #[derive(Clone)]
 pub struct Credential {
     pub store: Store,

@@ -34,7 +34,7 @@ impl Authority {
             Some(token_url) => Self {
                 issuer: None,
                 names_itself: false,
-                authorization_url: settings.authorization_url.clone(),
+                authorization_url: None,
                 token_url: token_url.clone(),
                 registration_url: None,
                 takes_basic: false,
@@ -43,7 +43,8 @@ impl Authority {
             },
             None => Self::discover(resource, settings.issuer.as_ref()).await?,
         };
-        settings.scopes.iter().for_each(|scopes| authority.scopes.clone_from(scopes));
+        authority.authorization_url = settings.authorization_url.clone().or(authority.authorization_url);
+        authority.scopes = settings.scopes.clone().unwrap_or(authority.scopes);
         let endpoints =
             [Some(&authority.token_url), authority.authorization_url.as_ref(), authority.registration_url.as_ref()];
         endpoints.into_iter().flatten().try_for_each(|url| check_address(url, resource))?;
@@ -60,9 +61,9 @@ impl Authority {
 
         let audience = protected["resource"].as_str();
         let covers = |audience: &str| {
-            Url::parse(audience).is_ok_and(|url| {
-                url.origin() == resource.origin() && resource.path().starts_with(url.path().trim_end_matches('/'))
-            })
+            let folder = |url: &Url| format!("{}/", url.path().trim_end_matches('/'));
+            Url::parse(audience)
+                .is_ok_and(|url| url.origin() == resource.origin() && folder(resource).starts_with(&folder(&url)))
         };
         if audience.is_some_and(|audience| !covers(audience)) {
             return Err("its metadata is that of another resource, whose tokens it must not be given".into());
@@ -171,7 +172,10 @@ fn challenge_value<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::stand_in;
 
     #[test]
     fn a_remote_resource_can_send_no_secret_over_plain_http_or_to_this_machine() {
@@ -185,5 +189,34 @@ mod tests {
             !allows("http://login.example", "https://api.example")
                 && !allows("https://localhost", "https://api.example")
         );
+    }
+
+    /// A server that is its own issuer, and whose metadata is that of the resource at `/team`.
+    async fn team_server() -> Url {
+        stand_in::serve(|own| {
+            json!({"resource": format!("{own}team"), "issuer": own, "code_challenge_methods_supported": ["S256"],
+                "authorization_endpoint": format!("{own}authorize"), "token_endpoint": format!("{own}token")})
+        })
+        .await
+    }
+
+    #[tokio::test]
+    async fn metadata_covers_the_paths_under_its_resource_and_none_that_only_starts_alike() {
+        let server = team_server().await;
+        for (path, is_covered) in [("team", true), ("team/mcp", true), ("team-2/mcp", false)] {
+            assert_eq!(
+                Authority::find(&server.join(path).unwrap(), &OAuth::default()).await.is_ok(),
+                is_covered,
+                "{path}"
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn a_configured_sign_in_page_is_used_beside_a_discovered_token_endpoint() {
+        let server = team_server().await;
+        let settings = OAuth { authorization_url: server.join("own-page").ok(), ..OAuth::default() };
+        let authority = Authority::find(&server.join("team").unwrap(), &settings).await.unwrap();
+        assert_eq!((authority.authorization_url, authority.token_url.path()), (settings.authorization_url, "/token"));
     }
 }

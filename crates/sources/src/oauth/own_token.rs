@@ -46,7 +46,7 @@ impl OwnToken {
     }
 
     /// From a token endpoint that is not quite OAuth's: `fetch` gives its reply.
-    pub(crate) async fn by_request(
+    pub async fn by_request(
         &self,
         rejected: Option<&str>,
         fetch: impl Future<Output = Result<serde_json::Value, String>>,

@@ -76,6 +76,7 @@ impl SignIn {
         Ok((Self { client: Client { authority, id, secret }, verifier, redirect }, url))
     }
 
+    /// Trades the code with which the user returned for their tokens.
     pub async fn finish(self, callback: &Callback) -> Result<Secret, String> {
         let Authority { issuer, names_itself, .. } = &self.client.authority;
         if issuer.is_some() && (callback.iss.is_some() || *names_itself) && callback.iss != *issuer {

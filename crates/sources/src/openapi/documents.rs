@@ -29,10 +29,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Fetches what is at a URL, and keeps it in `copies`.
     pub fn afresh() -> Self {
         Self { network: Some((Default::default(), Instant::now() + PATIENCE)), ..Self::of_copies(Copies::new()) }
     }
 
+    /// Fetches nothing. Local files are still read.
     pub fn of_copies(copies: Copies) -> Self {
         Self { copies, files: Vec::new(), unfetched: Vec::new(), network: None }
     }

@@ -42,7 +42,7 @@ impl Http {
                 request = next;
                 response = self.send(&request).await?;
             }
-            let body = read_body(&mut response, max_bytes).await.map_err(|error| {
+            let body = http_client::body(&mut response, max_bytes).await.map_err(|error| {
                 Failure::Lost(format!("its answer, {}, broke off: {}", response.status(), cause(error)))
             })?;
             Ok(Answer { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
@@ -67,17 +67,6 @@ impl Http {
         let build = || http_client::for_source(url).redirect(Policy::none()).retry(reqwest::retry::never()).build();
         self.0[slot].get_or_init(|| build().map_err(cause)).as_ref().map_err(|why| Failure::Unavailable(why.clone()))
     }
-}
-
-async fn read_body(response: &mut Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > max_bytes {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
 }
 
 /// The request that follows a read's redirect. Once it has left its origin, it has no credential to get back.
@@ -121,14 +110,17 @@ fn redirected(request: &Request, status: StatusCode, headers: &HeaderMap) -> Opt
 fn is_internal(url: &Url) -> bool {
     let is_private =
         |ip: std::net::Ipv4Addr| ip.is_loopback() || ip.is_private() || ip.is_link_local() || ip.is_unspecified();
-    is_loopback(url)
-        || match url.host() {
-            Some(Host::Ipv4(ip)) => is_private(ip),
-            Some(Host::Ipv6(ip)) => {
-                ip.is_unique_local() || ip.is_unicast_link_local() || ip.to_ipv4().is_some_and(is_private)
-            }
-            _ => false,
+    match url.host() {
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(ip)) => is_private(ip),
+        Some(Host::Ipv6(ip)) => {
+            ip.is_loopback()
+                || ip.is_unique_local()
+                || ip.is_unicast_link_local()
+                || ip.to_ipv4().is_some_and(is_private)
         }
+        None => false,
+    }
 }
 
 #[cfg(test)]
@@ -158,6 +150,8 @@ mod tests {
     #[test]
     fn no_redirect_repeats_a_write_or_leads_inward() {
         assert_eq!(next("/b", false), None);
-        assert_eq!([next("http://127.0.0.1/", true), next("file:///a", true)], [None, None]);
+        for inward in ["http://127.0.0.1/", "http://[::1]/", "http://localhost./", "http://a.localhost/", "file:///a"] {
+            assert_eq!(next(inward, true), None, "{inward}");
+        }
     }
 }

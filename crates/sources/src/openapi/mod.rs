@@ -7,6 +7,7 @@ mod reply;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use reqwest::StatusCode;
 use toolcrib_config::{ApiSettings, OAuth};
 use toolcrib_mcp::{RawJson, RpcError, ToolResult};
 use toolcrib_openapi::{Credentials, Document, Settings};
@@ -14,7 +15,6 @@ use url::Url;
 
 pub use self::documents::{Copies, Reading};
 use self::exchange::Http;
-use self::reply::Reply;
 use crate::Failure;
 use crate::oauth::{Credential, OwnToken};
 
@@ -23,6 +23,7 @@ const ANSWER_BYTES: usize = 32 << 20;
 /// Problems of one kind that are reported one by one.
 const PROBLEMS_REPORTED: usize = 20;
 
+/// One reading of an API's document, ready for calls.
 pub struct Api {
     settings: Arc<ApiSettings>,
     document: Document,
@@ -62,12 +63,12 @@ impl Api {
             return Err(Failure::Unavailable(why.into()));
         }
         let secret = self.secret(credential, None).await?;
-        let mut reply = self.send(tool, arguments, secret.as_deref()).await?;
-        if reply.status == 401 && secret.is_some() {
-            let renewed = self.secret(credential, secret.as_deref()).await?;
-            reply = self.send(tool, arguments, renewed.as_deref()).await?;
+        let (status, result) = self.send(tool, arguments, secret.as_deref()).await?;
+        if status != StatusCode::UNAUTHORIZED || secret.is_none() {
+            return Ok(result);
         }
-        Ok(reply.result)
+        let renewed = self.secret(credential, secret.as_deref()).await?;
+        Ok(self.send(tool, arguments, renewed.as_deref()).await?.1)
     }
 
     async fn secret(&self, credential: Option<&Credential>, rejected: Option<&str>) -> Result<Option<String>, Failure> {
@@ -80,7 +81,12 @@ impl Api {
         }
     }
 
-    async fn send(&self, tool: &str, arguments: &RawJson, user_secret: Option<&str>) -> Result<Reply, Failure> {
+    async fn send(
+        &self,
+        tool: &str,
+        arguments: &RawJson,
+        user_secret: Option<&str>,
+    ) -> Result<(StatusCode, ToolResult), Failure> {
         let ApiSettings { token, credentials: named, headers, call_timeout, .. } = &*self.settings;
         let token = user_secret.or(token.as_deref());
         let credentials = Credentials { token, prefers_oauth: self.settings.oauth.is_some(), named };
@@ -91,7 +97,7 @@ impl Api {
         request.secrets.iter().for_each(|secret| secrets.add(secret));
         let is_anonymous = request.secrets.is_empty() && headers.is_empty();
         match self.http.exchange(request, ANSWER_BYTES, *call_timeout, |_| true).await {
-            Ok(answer) => Ok(Reply::new(answer, &secrets, is_anonymous)),
+            Ok(answer) => Ok((answer.status, reply::result(answer, &secrets, is_anonymous))),
             Err(failure) => Err(failure.map_text(|text| secrets.redact(text))),
         }
     }

@@ -17,41 +17,32 @@ const SHOWN_HEADERS: [&str; 6] = ["Link", "Location", "Retry-After", "Content-Ra
 /// Models refuse an image block of any other kind.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-pub struct Reply {
-    pub status: u16,
-    /// An error unless the status is 2xx.
-    pub result: ToolResult,
-}
+/// An error unless the status is 2xx. `is_anonymous` says that the request had no credential.
+pub(super) fn result(answer: Answer, secrets: &Secrets, is_anonymous: bool) -> ToolResult {
+    let Answer { status, headers, body } = answer;
+    let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
+    let media_type = declared.unwrap_or(mime::APPLICATION_OCTET_STREAM);
+    let shown_headers = secrets.redact(&shown_headers(&headers));
+    let heading = format!("HTTP {status}");
+    let text = match &body {
+        Some(bytes) => as_text(bytes, &media_type),
+        None => Some(format!(
+            "The API answered {heading}, with a body over the limit of {} MiB, which is not shown.",
+            ANSWER_BYTES >> 20
+        )),
+    };
 
-impl Reply {
-    pub(super) fn new(answer: Answer, secrets: &Secrets, is_anonymous: bool) -> Self {
-        let Answer { status, headers, body } = answer;
-        let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse().ok());
-        let media_type = declared.unwrap_or(mime::APPLICATION_OCTET_STREAM);
-        let shown_headers = secrets.redact(&shown_headers(&headers));
-        let heading = format!("HTTP {status}");
-        let text = match &body {
-            Some(bytes) => as_text(bytes, &media_type),
-            None => Some(format!(
-                "The API answered {heading}, with a body over the limit of {} MiB, which is not shown.",
-                ANSWER_BYTES >> 20
-            )),
-        };
-
-        let result = if status.is_success() {
-            let content = match text {
-                Some(text) => ToolResult::text_block(if text.is_empty() { &heading } else { &text }),
-                None => binary_block(body.as_deref().unwrap_or_default(), media_type.essence_str()),
-            };
-            let notes = (!shown_headers.is_empty()).then(|| ToolResult::text_block(&shown_headers));
-            ToolResult(Object::new().with("content", &[content].into_iter().chain(notes).collect::<Vec<_>>()))
-        } else {
-            let text = secrets.redact(&text.unwrap_or_else(|| format!("(a body of {})", media_type.essence_str())));
-            let parts = [heading.as_str(), advice(status, is_anonymous), &shown_headers, &text];
-            ToolResult::error(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"))
-        };
-        Self { status: status.as_u16(), result }
+    if !status.is_success() {
+        let text = secrets.redact(&text.unwrap_or_else(|| format!("(a body of {})", media_type.essence_str())));
+        let parts = [heading.as_str(), advice(status, is_anonymous), &shown_headers, &text];
+        return ToolResult::error(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
     }
+    let content = match text {
+        Some(text) => ToolResult::text_block(if text.is_empty() { &heading } else { &text }),
+        None => binary_block(body.as_deref().unwrap_or_default(), media_type.essence_str()),
+    };
+    let notes = (!shown_headers.is_empty()).then(|| ToolResult::text_block(&shown_headers));
+    ToolResult(Object::new().with("content", &[content].into_iter().chain(notes).collect::<Vec<_>>()))
 }
 
 fn advice(status: StatusCode, is_anonymous: bool) -> &'static str {

@@ -15,6 +15,7 @@ use toolcrib_mcp::{RawJson, ToolResult};
 
 use crate::Failure;
 
+/// An app that a platform offers.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct App {
     pub name: String,
@@ -23,6 +24,7 @@ pub struct App {
     pub needs_account: bool,
 }
 
+/// A user's account at an app, as its platform knows it.
 pub struct RemoteAccount {
     pub id: String,
     pub app: String,
@@ -48,6 +50,7 @@ pub struct Run<'a> {
     pub sibling: &'a (dyn Fn(&str) -> Option<Tool<'a>> + Sync),
 }
 
+/// A `user` is an id at the platform, and an `account` the id of a [`RemoteAccount`].
 #[async_trait]
 pub trait Platform: Send + Sync {
     fn settings(&self) -> &toolcrib_config::Platform;
@@ -68,6 +71,7 @@ pub trait Platform: Send + Sync {
     async fn run(&self, run: Run<'_>) -> Result<ToolResult, Failure>;
 }
 
+/// Sends nothing until it is first asked something.
 pub fn open(settings: &toolcrib_config::Platform) -> Arc<dyn Platform> {
     let rest = rest::Rest::new(settings.clone());
     match &settings.login {

@@ -5,6 +5,7 @@
 mod check;
 mod front_matter;
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
@@ -14,10 +15,11 @@ pub use self::check::check;
 use self::front_matter::SkillFile;
 
 const MAX_DEPTH: usize = 6;
-/// Files and folders looked at in one scan, so that naming a home folder by mistake does not take minutes.
+/// Folders searched for skills, or entries listed for one, so that naming a home folder by mistake does not take minutes.
 const MAX_ENTRIES: usize = 100_000;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
+/// What a skill's front matter says. The rest is read from disk when it is asked for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Skill {
     pub name: String,
@@ -58,18 +60,21 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
 
 /// The skills under these folders, and why any was left out. Of two with one name, the first is kept.
 pub fn load(roots: &[PathBuf]) -> (Vec<Skill>, Vec<String>) {
-    let (mut skills, mut warnings) = (Vec::<Skill>::new(), Vec::new());
+    let (mut skills, mut warnings) = (Vec::new(), Vec::new());
+    let mut file_by_name = HashMap::<String, PathBuf>::new();
     for root in roots {
         let files = find(root);
         if files.is_empty() {
             warnings.push(format!("{} holds no skill; a skill is a folder with a SKILL.md", root.display()));
         }
         for file in files {
-            let skill =
-                Skill::read(&file).and_then(|skill| match skills.iter().find(|other| other.name == skill.name) {
-                    Some(other) => Err(format!("{} has the same name; rename one", other.file.display())),
-                    None => Ok(skill),
-                });
+            let skill = Skill::read(&file).and_then(|skill| match file_by_name.entry(skill.name.clone()) {
+                Entry::Occupied(other) => Err(format!("{} has the same name; rename one", other.get().display())),
+                Entry::Vacant(place) => {
+                    place.insert(file.clone());
+                    Ok(skill)
+                }
+            });
             match skill {
                 Ok(skill) => skills.push(skill),
                 Err(why) => warnings.push(format!("the skill {} is skipped: {why}", file.display())),

@@ -79,7 +79,7 @@ impl Inbox {
 
     pub(super) fn forget(&self, ticket: &Ticket) {
         self.state.lock().waiting.remove(&ticket.id);
-        ticket.abandoned.notify_one();
+        ticket.abandoned.cancel();
     }
 
     /// Returns the client that was there before.
@@ -122,7 +122,7 @@ impl Inbox {
             _ => None,
         };
         let invalid = || {
-            let id = Line::id_at_edge(&text[..text.len().min(256)], &text[text.len().saturating_sub(256)..]);
+            let id = Line::id_at_edge(text, text);
             let is_answer = text.starts_with(b"{") && memchr::memmem::find(text, b"\"result\"").is_some();
             let message = format!("The tool ran, but its answer is not valid JSON: {}", String::from_utf8_lossy(text));
             Some((id.filter(|_| is_answer)?, Err(RpcError::new(code::INTERNAL_ERROR, message))))
@@ -214,7 +214,7 @@ impl Inbox {
                 _ if is_ping => Ok(Object::new()),
                 Some(client) => tokio::select! {
                     answer = client.ask_one("input", question) => answer,
-                    Some(()) = OptionFuture::from(call.as_ref().map(|call| call.abandoned.notified())) => {
+                    Some(()) = OptionFuture::from(call.as_ref().map(|call| call.abandoned.cancelled())) => {
                         Err(RpcError::new(code::INTERNAL_ERROR, "The call was cancelled"))
                     }
                 },

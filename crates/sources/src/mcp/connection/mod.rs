@@ -4,6 +4,7 @@ mod handshake;
 mod inbox;
 mod ticket;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -134,10 +135,10 @@ impl Connection {
     }
 
     /// Has the server report changes to its lists, and to exactly these resources.
-    pub async fn subscribe(&self, before: &[String], uris: &[String]) {
+    pub async fn subscribe(&self, before: &BTreeSet<String>, uris: &BTreeSet<String>) {
         if !self.revision().is_modern() {
-            let added = uris.iter().filter(|uri| !before.contains(uri)).map(|uri| ("resources/subscribe", uri));
-            let removed = before.iter().filter(|uri| !uris.contains(uri)).map(|uri| ("resources/unsubscribe", uri));
+            let added = uris.difference(before).map(|uri| ("resources/subscribe", uri));
+            let removed = before.difference(uris).map(|uri| ("resources/unsubscribe", uri));
             for (method, uri) in added.chain(removed).collect::<Vec<_>>() {
                 let _ = self.request(method, Object::new().with("uri", uri), Duration::from_secs(10)).await;
             }

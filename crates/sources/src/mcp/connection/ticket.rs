@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use toolcrib_mcp::{Client, Object, RpcError};
 use toolcrib_store::Owner;
 
@@ -23,8 +24,8 @@ pub(in crate::mcp) struct Ticket {
     pub(super) last_heard: Mutex<Instant>,
     /// Questions now before this request's user. No deadline runs meanwhile.
     pub(super) questions: AtomicUsize,
-    /// Ends such a question when no one waits for the request any more.
-    pub(super) abandoned: Notify,
+    /// Ends those questions when no one waits for the request any more.
+    pub(super) abandoned: CancellationToken,
     stage: AtomicU8,
 }
 
@@ -37,7 +38,7 @@ impl Ticket {
             answer,
             last_heard,
             questions: AtomicUsize::new(0),
-            abandoned: Notify::new(),
+            abandoned: CancellationToken::new(),
             stage: AtomicU8::new(QUEUED),
         }
     }

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use sse_stream::{Sse, SseStream};
 use toolcrib_catalog::text::one_line;
 use toolcrib_config::{Endpoint, Launch};
 use toolcrib_mcp::MESSAGE_BYTES;
+use toolcrib_openapi::header_map;
 
 use crate::mcp::connection::{Inbox, Ticket, too_long};
 use crate::{Failure, http_client};
@@ -18,15 +18,7 @@ use crate::{Failure, http_client};
 pub(super) type Events = BoxStream<'static, Result<Sse, String>>;
 
 pub(super) fn client(endpoint: &Endpoint) -> Result<Client, Failure> {
-    let mut headers = HeaderMap::new();
-    for (name, value) in &endpoint.headers {
-        let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-        let invalid =
-            || Failure::Unavailable(format!("its header `{}` is not valid HTTP; correct it", one_line(name, 40)));
-        let (name, mut value) = header.ok_or_else(invalid)?;
-        value.set_sensitive(true);
-        headers.insert(name, value);
-    }
+    let headers = header_map(&endpoint.headers).map_err(Failure::Unavailable)?;
     let client = http_client::for_source(&endpoint.url).default_headers(headers).build();
     client.map_err(|error| Failure::Unavailable(http_client::cause(error)))
 }
@@ -57,8 +49,11 @@ async fn send_once(request: RequestBuilder, ticket: Option<&Arc<Ticket>>) -> Res
     })
 }
 
-pub(super) async fn body(response: Response) -> Result<Vec<u8>, Failure> {
-    http_client::body(response).await?.ok_or_else(|| Failure::Rejected(too_long()))
+pub(super) async fn body(mut response: Response) -> Result<Vec<u8>, Failure> {
+    http_client::body(&mut response, MESSAGE_BYTES)
+        .await
+        .map_err(http_client::failure)?
+        .ok_or_else(|| Failure::Rejected(too_long()))
 }
 
 pub(super) fn is_event_stream(response: &Response) -> bool {

@@ -15,7 +15,7 @@ use super::events::{self, Events};
 use crate::Failure;
 use crate::mcp::connection::{Inbox, Ticket};
 
-/// Tries in a row at picking up a broken stream.
+/// Failed tries at picking up one request's broken stream.
 const RESUMPTIONS: u32 = 3;
 
 #[derive(Clone)]

@@ -8,6 +8,9 @@ use toolcrib_mcp::{Object, ToolResult};
 use super::{Pipedream, props};
 use crate::Failure;
 
+/// Times that props may bring more props, which may have defaults and bring more again.
+const MAX_RELOADS: usize = 32;
+
 pub(super) struct Form<'a> {
     platform: &'a Pipedream,
     /// What every request about this action carries.
@@ -32,7 +35,7 @@ impl<'a> Form<'a> {
         let props = action["configurable_props"].as_array().cloned().unwrap_or_default();
         let mut form = Self { platform, common, props, given, account };
         let mut settled = Vec::new();
-        loop {
+        for _ in 0..=MAX_RELOADS {
             let is_set = |prop: &&Value| {
                 prop["type"] == "app" || !prop["default"].is_null() || form.given.raw(props::name(prop)).is_some()
             };
@@ -49,6 +52,7 @@ impl<'a> Form<'a> {
                 form.common.set("dynamic_props_id", &reply["dynamicProps"]["id"]);
             }
         }
+        Err(Failure::Unavailable(format!("its fields changed more than {MAX_RELOADS} times without settling")))
     }
 
     /// Only inputs are taken from the model, and the account goes under the name of the app's own prop.
@@ -145,5 +149,34 @@ impl<'a> Form<'a> {
             configured.set(props::name(prop), &json!({"__lv": pairs}));
         }
         Ok(self.common.with("configured_props", &configured))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use toolcrib_config::{Platform, PlatformLogin};
+
+    use super::*;
+    use crate::platforms::rest::Rest;
+
+    #[tokio::test]
+    async fn props_that_bring_more_props_without_end_are_given_up_on() {
+        let props = || json!([{"name": toolcrib_mcp::random_token(), "reloadProps": true, "default": 1}]);
+        let reply = move |_: &_| json!({"access_token": "t", "dynamicProps": {"configurableProps": props()}});
+        let [client_id, client_secret, project_id, environment] = ["x"; 4].map(String::from);
+        let settings = Platform {
+            login: PlatformLogin::Pipedream { client_id, client_secret, project_id, environment },
+            base_url: crate::stand_in::serve(reply).await,
+            apps: None,
+            user: "operator".into(),
+            refresh: Duration::MAX,
+            call_timeout: Duration::MAX,
+            secrets: Default::default(),
+        };
+        let platform = Pipedream { rest: Rest::new(settings), project: "x".into() };
+        let form = Form::fill(&platform, &json!({"configurable_props": props()}), Object::new(), "ada", None).await;
+        assert!(form.err().unwrap().to_string().contains("without settling"));
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn is_input(prop: &Value) -> bool {
     !is_platforms && ["hidden", "disabled", "readOnly"].iter().all(|flag| prop[flag] != true)
 }
 
-pub(super) fn is_required(prop: &Value) -> bool {
+fn is_required(prop: &Value) -> bool {
     is_input(prop) && prop["optional"] != true && prop["default"].is_null()
 }
 
@@ -109,6 +109,10 @@ pub(super) fn choices_tool() -> Value {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -136,5 +140,26 @@ mod tests {
             schema(props.as_array().unwrap()),
             json!({"type": "object", "properties": properties, "required": ["ids", "new"], "additionalProperties": false})
         );
+    }
+
+    /// Each key that is read, with a value that is right for some key.
+    fn odd_prop() -> impl Strategy<Value = Value> {
+        let keys = "name type type optional default options min max remoteOptions reloadProps label description secret";
+        let values = json!([
+            null, true, -1, 0.5, "", "a", "app", "string", "integer[]", "sql", "$.x[]", "[]", [], {}, [null, "a", "a"],
+            [{"value": {}}, {"__lv": {"label": "Bold", "value": "b"}}, {"lv": 1}],
+        ]);
+        let field = (select(Vec::from_iter(keys.split(' '))), select(values.as_array().unwrap().clone()));
+        prop::collection::vec(field, 0..12).prop_map(Value::from_iter)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_props_become_a_schema_that_compiles(props in prop::collection::vec(odd_prop(), 0..6)) {
+            let schema = schema(&props);
+            prop_assert!(toolcrib_catalog::schema::compiles(&schema), "{schema}");
+        }
     }
 }

@@ -14,9 +14,12 @@ fn schemas() -> impl Strategy<Value = Value> {
     mutate::json(serde_json::from_str(include_str!("samples/schema.json")).unwrap())
 }
 
-fn catalog(tools: &[Value]) -> Catalog {
+pub fn catalog(tools: &[Value]) -> Catalog {
     let lines: String = tools.iter().map(|tool| format!("{tool}\n")).collect();
-    Catalog::new(vec![Arc::new(ToolSet::parse(lines.into(), Naming::App("app")))])
+    let mut set = ToolSet::parse(lines.into(), Naming::App("app"));
+    // This is what settles the spellings.
+    set.describe(&Default::default());
+    Catalog::new(vec![Arc::new(set)])
 }
 
 /// The tool with this schema, beside one that spells `boardId` another way, unless it is set aside.

@@ -6,9 +6,9 @@
 
 mod catalog;
 mod config;
+mod large;
 mod mutate;
 mod openapi;
-mod pipedream;
 mod skills;
 
 use std::time::{Duration, Instant};
@@ -19,10 +19,10 @@ fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-/// A case takes milliseconds, so this catches runaway work and not a busy machine.
+/// A case takes a second at most, so this catches runaway work and not a busy machine.
 fn promptly<T>(work: impl FnOnce() -> T) -> T {
     let start = Instant::now();
     let result = work();
-    assert!(start.elapsed() < Duration::from_secs(10), "one small input took {:?}", start.elapsed());
+    assert!(start.elapsed() < Duration::from_secs(10), "one input took {:?}", start.elapsed());
     result
 }

@@ -10,7 +10,7 @@ const ODD_TEXT: &[&str] = &[
     ".", "..", "/", "//", "\\", "%", "%2e", "~", "~1", "#", "?", "@", ":", ": ", "=", ",", "_", "__", "-", "---", "*", "&a ", "*a",
     "{", "}", "{}", "[", "]", "[]", "\"", "'", "`", "<", "<a ", "&#", "$", "${", "${TOKEN}", "/*", "|", ">", "!!", "0", "-1", "1e999",
     "99999999999999999999999", "type", "properties", "required", "items", "allOf", "anyOf", "oneOf", "$ref", "$id", "enum",
-    "object", "array", "string", "null", "action",
+    "object", "array", "string", "null", "action", "pattern", "(", ")", "(?=", "(?i)", "+", "^", r"\p{Alnum}", r"\1", r"\b", "{9,1}", "file:///",
 ];
 
 pub fn odd_text() -> impl Strategy<Value = String> {

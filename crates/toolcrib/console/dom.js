@@ -9,7 +9,10 @@
  * @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  parent.replaceChildren(...children.flat(2).flatMap((child) => (child ? [child] : [])));
+  // An upstream's text can make more nodes than a call can take as arguments.
+  const content = new DocumentFragment();
+  for (const child of children.flat(2)) if (child) content.append(child);
+  parent.replaceChildren(content);
 }
 
 /**

@@ -39,7 +39,7 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (error) =>
   capital(error instanceof Error ? error.message : String(error))
     .replace(/^Toolcrib/, "toolcrib")
-    .replace(/[^.]$/, "$&.");
+    .replace(/[^.?]$/, "$&.");
 
 /**
  * Text from an upstream, with a mark for each character that a model reads and a person would not see.

@@ -14,7 +14,7 @@ fn schemas() -> impl Strategy<Value = Value> {
     mutate::json(serde_json::from_str(include_str!("samples/schema.json")).unwrap())
 }
 
-fn catalog(tools: &[Value]) -> Catalog {
+pub fn catalog(tools: &[Value]) -> Catalog {
     let lines: String = tools.iter().map(|tool| format!("{tool}\n")).collect();
     Catalog::new(vec![Arc::new(ToolSet::parse(lines.into(), Naming::App("app")))])
 }

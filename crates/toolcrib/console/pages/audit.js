@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { duration, time } from "../format.js";
+import { duration, revealed, time } from "../format.js";
 import { localLink, param } from "../route.js";
 import { badge, code, empty, muted, region, table, userFilter } from "../widgets.js";
 
@@ -20,7 +20,7 @@ async function load() {
   const list = table("Calls", calls, [
     ["When", (call) => time(call.at_ms)],
     ["User", (call) => call.user],
-    ["Tool", (call) => [code(call.tool), call.account && muted(` as ${call.account}`)], "wide"],
+    ["Tool", (call) => [code(revealed(call.tool)), call.account && muted(` as ${call.account}`)], "wide"],
     ["Outcome", (call) => badge(call.outcome.replace("_", " "), TONES[call.outcome])],
     ["Took", (call) => duration(call.duration_ms), "number"],
   ]);

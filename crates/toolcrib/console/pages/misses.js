@@ -9,11 +9,9 @@ import { bar, code, empty, notice, offset, pager, region, section, table, userFi
 export const title = "Misses";
 export const lead = "Searches that did not lead straight to a call. They point to missing tools and weak descriptions.";
 
-const HITS_SHOWN = 3;
-
 /** @param {Miss} miss */
 function request({ request, apps, hits }) {
-  const found = hits.slice(0, HITS_SHOWN).flatMap((id, place) => [place ? ", " : " ", code(id)]);
+  const found = hits.flatMap((id, place) => [place ? ", " : " ", code(id)]);
   return [
     h("a", { href: address("playground", { query: request, app: apps[0] }) }, request),
     h("p", { class: "muted" }, found.length ? ["Found", ...found] : "Found nothing"),

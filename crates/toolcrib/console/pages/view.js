@@ -41,6 +41,7 @@ function figures({ tools, apps, first_turn: { total } }, who) {
   async function countAll() {
     if (tokens.contains(document.activeElement)) tokens.focus();
     fill(tokens, muted("Counting…"));
+    fill(note, "tokens");
     try {
       const all = await get("view/everything", who);
       fill(tokens, number(all.tokens));

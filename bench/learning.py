@@ -65,6 +65,7 @@ def before_and_after(toolcrib: Toolcrib, folder: Path, split: tuple[list[Json], 
         command = ["eval", "--json", "--no-baseline", *inputs]
         reports = [json.loads(toolcrib.run(*command)), json.loads(toolcrib.run(*command, "--learn", learned))]
     require(all(report["ranker"] == "hybrid" for report in reports), "eval did not use the hybrid ranker")
+    require(set(reports[0]["subsets"]) == set(GROUPS), f"{folder} has too few tools to leave some never used")
     return [report["subsets"] for report in reports]
 
 

@@ -21,6 +21,8 @@ from tokenizers import Tokenizer
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MAX_TOKENS = 96
+# As in crates/search/src/meaning/minilm/adapter.rs.
+MAX_STEPS = 64
 HEADER = struct.Struct("<4I")
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -121,5 +123,5 @@ def patch(model: bytes, adapter: bytes, strength: float = 1.0) -> bytes:
     patched = bytearray(model)
     for offset, (a, b) in unpack(adapter).items():
         steps = np.frombuffer(patched, np.int8, len(a) * b.shape[1], offset)
-        steps[:] = (steps + strength * (a @ b).ravel()).round().clip(-127, 127)
+        steps[:] = (steps + strength * (a @ b).ravel()).round().clip(-MAX_STEPS, MAX_STEPS)
     return bytes(patched)

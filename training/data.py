@@ -17,7 +17,7 @@ PARAMETERS = 8
 HELD_OUT_ONE_IN = 10
 METHODS = ("get", "post", "put", "patch", "delete")
 
-# As `words::split` in crates/search, but letters outside ASCII all count as lower case.
+# As `words::split` in crates/catalog, but letters outside ASCII all count as lower case.
 LOWER = r"[^\W\d_A-Z]"
 WORD = re.compile(rf"[A-Z]{{2,}}s(?!{LOWER})|[A-Z]+(?!{LOWER})|[A-Z]?{LOWER}+|\d+")
 

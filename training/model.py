@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
-from base import Base, Floats, Matrix
+from base import MAX_STEPS, Base, Floats, Matrix
 from torch import Tensor
 from torch.nn import functional
 
@@ -41,7 +41,7 @@ class Adapted:
 
     def merge(self) -> None:
         delta = self.a.detach() @ (self.b.detach() / self.scale)
-        self.weight = delta.add_(self.steps).round_().clamp_(-127, 127).mul_(self.scale).bfloat16()
+        self.weight = delta.add_(self.steps).round_().clamp_(-MAX_STEPS, MAX_STEPS).mul_(self.scale).bfloat16()
 
     def __call__(self, x: Tensor, adapted: bool) -> Tensor:
         y = torch.addmm(self.bias, x, self.weight if adapted else self.original)

@@ -34,7 +34,7 @@ def main() -> None:
         print(f"strength {strength}")
         for genre, group in groups.items():
             first, five = (100 * sum(rank < k for rank in group) / len(group) for k in (1, 5))
-            print(f"  {genre:12}{len(group):5} requests  {first:5.1f} / {five:5.1f}")
+            print(f"  {genre:18}{len(group):5} requests  {first:5.1f} / {five:5.1f}")
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ TWIN_RATE = 0.6
 DRIFT_WEIGHT = 1.5
 DRIFT_ONE_IN = 5
 RULED_OUT = -1e4
+# As in crates/search/src/apps.rs.
 FILLER = {"ai", "api", "apis", "app", "co", "com", "dev", "io", "local", "mcp", "net", "org", "server", "www"}
 
 

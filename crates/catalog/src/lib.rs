@@ -19,4 +19,4 @@ pub use tool::{Effect, Tool};
 pub use tool_set::{Descriptions, Naming, SetAside, ToolSet, json_lines};
 
 /// Changes whenever a stored [`ToolSet`] would come out differently.
-pub const TABLE_FORMAT: u32 = 4;
+pub const TABLE_FORMAT: u32 = 5;

@@ -46,10 +46,31 @@ pub(crate) struct Entry {
     pub schema: Option<Box<str>>,
     /// Where the definition lies in the set's text.
     pub span: Range<usize>,
+    /// Where the source's description and schema lie in the definition, so that each is read without the other.
+    pub description_at: Place,
+    pub schema_at: Place,
     /// Of the definition's text, and of how it was given its app and id.
     pub line_hash: u64,
     #[serde(skip)]
     pub validator: OnceLock<Box<Validator>>,
+}
+
+/// Where a value lies in a definition. It is empty where there is none.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Place(u32, u32);
+
+impl Place {
+    /// `value` must be borrowed from `definition`.
+    pub fn of(value: Option<&RawValue>, definition: &str) -> Self {
+        value.map_or_else(Self::default, |value| {
+            let start = value.get().as_ptr().addr() - definition.as_ptr().addr();
+            Self(start as u32, (start + value.get().len()) as u32)
+        })
+    }
+
+    fn within(self, definition: &[u8]) -> &[u8] {
+        &definition[self.0 as usize..self.1 as usize]
+    }
 }
 
 impl Entry {
@@ -121,9 +142,9 @@ impl<'a> Tool<'a> {
         if let Some(own) = self.own_description() {
             return own.to_owned();
         }
-        let Fields { description, title, .. } = self.fields();
-        let text = |field: Option<&RawValue>| serde_json::from_str::<String>(field?.get()).ok();
-        text(description).filter(|text| !text.trim().is_empty()).or_else(|| text(title)).unwrap_or_default()
+        let text = |json: &[u8]| serde_json::from_slice::<String>(json).ok();
+        let description = text(self.entry.description_at.within(self.json())).filter(|text| !text.trim().is_empty());
+        description.or_else(|| text(self.fields().title?.get().as_bytes())).unwrap_or_default()
     }
 
     /// Always an object schema, as it is shown: mended, and with its app's spelling of each parameter.
@@ -140,11 +161,11 @@ impl<'a> Tool<'a> {
 
     /// The operator's schema or else the source's, with what had to be mended in it.
     pub fn mended_schema(self) -> (Value, BTreeSet<Fault>) {
-        schema::repair(self.schema_text().and_then(|schema| serde_json::from_str(schema).ok()).unwrap_or_default())
+        schema::repair(serde_json::from_slice(self.schema_text()).unwrap_or_default())
     }
 
-    fn schema_text(self) -> Option<&'a str> {
-        self.entry.schema.as_deref().or_else(|| Some(self.fields().input_schema?.get()))
+    fn schema_text(self) -> &'a [u8] {
+        self.entry.schema.as_deref().map_or_else(|| self.entry.schema_at.within(self.json()), str::as_bytes)
     }
 
     /// Without building the schema, which most often takes ten times as long.
@@ -153,9 +174,9 @@ impl<'a> Tool<'a> {
         struct Root {
             properties: indexmap::IndexMap<String, IgnoredAny>,
         }
-        match self.schema_text().and_then(|schema| serde_json::from_str(schema).ok()) {
-            Some(Root { properties }) => properties.into_keys().collect(),
-            None => schema::properties(&self.mended_schema().0).map(|(name, _)| name.clone()).collect(),
+        match serde_json::from_slice(self.schema_text()) {
+            Ok(Root { properties }) => properties.into_keys().collect(),
+            Err(_) => schema::properties(&self.mended_schema().0).map(|(name, _)| name.clone()).collect(),
         }
     }
 
@@ -177,13 +198,9 @@ impl<'a> Tool<'a> {
 #[derive(Default, Deserialize)]
 struct Fields<'a> {
     #[serde(borrow)]
-    description: Option<&'a RawValue>,
-    #[serde(borrow)]
     title: Option<&'a RawValue>,
     #[serde(borrow)]
     http: Option<&'a RawValue>,
     #[serde(borrow)]
     deprecated: Option<&'a RawValue>,
-    #[serde(rename = "inputSchema", alias = "input_schema", borrow)]
-    input_schema: Option<&'a RawValue>,
 }

@@ -7,13 +7,14 @@ use std::ops::Range;
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::schema::Spellings;
-use crate::tool::Entry;
+use crate::tool::{Entry, Place};
 use crate::{Effect, Tool, id, limits, schema, text};
 
 /// Definitions, one JSON object a line, and a table that says where each tool lies among them.
@@ -199,10 +200,19 @@ struct Line<'a> {
     app: Cow<'a, str>,
     #[serde(default, borrow)]
     name: Cow<'a, str>,
+    #[serde(borrow)]
+    description: Option<&'a RawValue>,
     #[serde(rename = "inputSchema", alias = "input_schema", borrow)]
     input_schema: Option<&'a RawValue>,
     #[serde(default)]
     annotations: Value,
+    // These are read later, and are here so that a line that has one of them twice is refused now.
+    #[serde(rename = "title")]
+    _title: Option<IgnoredAny>,
+    #[serde(rename = "http")]
+    _http: Option<IgnoredAny>,
+    #[serde(rename = "deprecated")]
+    _deprecated: Option<IgnoredAny>,
 }
 
 impl<'a> Head<'a> {
@@ -251,6 +261,8 @@ impl<'a> Head<'a> {
             description: None,
             schema: None,
             span,
+            description_at: Place::of(line.description, json),
+            schema_at: Place::of(line.input_schema, json),
             line_hash,
             validator: Default::default(),
         };
@@ -280,9 +292,17 @@ mod tests {
             r#"{"app":"a","name":"good"}"#,
             &deep,
             r#"{"app":"b","name":"also good","description":null}"#,
+            r#"{"app":"b","name":"vague","title":"x","title":"y"}"#,
         ]);
         assert_eq!(set.tools().map(Tool::name).collect::<Vec<_>>(), ["good", "also good"]);
-        let expected = [(4, "EOF"), (5, "no `app`"), (6, "not describe an object"), (7, "twice"), (8, "nests deeper")];
+        let expected = [
+            (4, "EOF"),
+            (5, "no `app`"),
+            (6, "not describe an object"),
+            (7, "twice"),
+            (8, "nests deeper"),
+            (10, "duplicate field `title`"),
+        ];
         assert_eq!(set.set_aside().len(), expected.len());
         for (found, (line, reason)) in set.set_aside().iter().zip(expected) {
             assert!(found.line == line && found.reason.contains(reason), "{found:?}");

@@ -37,4 +37,4 @@ pub use signals::learned::Lessons;
 pub use signals::trust::Weighing;
 
 /// Changes whenever a stored [`KeywordIndex`] or [`VectorKey`] would come out differently.
-pub const INDEX_FORMAT: u32 = 4;
+pub const INDEX_FORMAT: u32 = 5;

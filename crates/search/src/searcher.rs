@@ -12,6 +12,8 @@ use crate::{Encoder, Examples, Hit, KeywordIndex, Lessons, Scope, Vectors, Weigh
 
 /// Longer than any request for a tool. The rest of a pasted document would only cost time.
 const QUERY_BYTES: usize = 4_000;
+/// More would crowd the query out of what the encoder reads.
+const CONTEXT_BYTES: usize = 100;
 
 /// The indexes of one tool set.
 #[derive(Clone)]
@@ -114,7 +116,8 @@ impl Searcher {
         let preferred_apps = if groups.len() > 1 { &groups[0][..] } else { &[] };
 
         // A name that is no app here may still be a product that some tool mentions.
-        let context = if groups.is_empty() { unknown_apps.join(" ") } else { String::new() };
+        let context =
+            if groups.is_empty() { clip(&unknown_apps.join(" "), CONTEXT_BYTES).into_owned() } else { String::new() };
         let queries: Vec<_> = request
             .queries
             .iter()

@@ -4,6 +4,7 @@ use toolcrib_catalog::text::clip;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::local::{Local, MAX_TOKENS};
+use super::tool_text::TEXT_FORMAT;
 
 const TEXT_BYTES: usize = MAX_TOKENS * 12;
 /// Its vector tells how many dimensions there are.
@@ -173,7 +174,7 @@ pub(super) fn marked(prefix: &str, text: &str) -> String {
 }
 
 fn hash<const PARTS: usize>(parts: [&[u8]; PARTS]) -> u64 {
-    let mut hasher = Xxh3::new();
+    let mut hasher = Xxh3::with_seed(TEXT_FORMAT.into());
     parts.iter().for_each(|part| hasher.update(part));
     hasher.digest()
 }

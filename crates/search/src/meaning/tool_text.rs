@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use toolcrib_catalog::Tool;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{INDEX_FORMAT, words};
+use crate::words;
+
+/// Changes with [`weighted_texts`]. It is part of each encoder's fingerprint.
+pub(super) const TEXT_FORMAT: u32 = 1;
 
 /// The bare name's share of a tool's vector. A long description would otherwise drown it.
 const NAME_WEIGHT: f32 = 0.35;
@@ -19,7 +22,7 @@ pub struct VectorKey(pub(super) u64);
 impl VectorKey {
     pub fn of(tool: Tool<'_>) -> Self {
         let (app, name, parameters) = (tool.app(), tool.name(), tool.parameter_names().join("\0"));
-        Self(xxh3_64(format!("{INDEX_FORMAT}\0{app}\0{name}\0{}\0{parameters}", tool.description()).as_bytes()))
+        Self(xxh3_64(format!("{app}\0{name}\0{}\0{parameters}", tool.description()).as_bytes()))
     }
 }
 

@@ -14,7 +14,7 @@ const PER_RAREST_WORD: f32 = 0.8;
 /// The weights of the tool's own vector, and of that of its app's tools together.
 const OF_TOOL: f32 = 0.66;
 const OF_TOPIC: f32 = 0.15;
-/// A source with more tools in scope than this is shortlisted by sign bits before cosines are taken.
+/// In a scope larger than this, each source is cut to a shortlist by sign bits before cosines are taken.
 const EXHAUSTIVE_TOOLS: usize = 2_048;
 const SHORTLIST: usize = 512;
 /// Tools from which the spread of cosines is estimated.

@@ -102,7 +102,7 @@ pub(crate) struct Job<'a> {
 /// All that is worked out once for a query.
 struct Query {
     evidence: Evidence,
-    named: Vec<(ToolIndex, Naming)>,
+    named: foldhash::HashMap<ToolIndex, Naming>,
     mentioned_apps: foldhash::HashMap<usize, f32>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
@@ -144,7 +144,11 @@ impl Job<'_> {
         searcher.encoder().filter(|encoder| encoder.is_adapted)?;
         let (vector, _) = query.evidence.vector()?;
         let topic_cosine = searcher.topics.cosine(searcher, vector, searcher.catalog.app_of(best))?;
-        Some(fit::Best { parts, cosine: cosine(searcher, vector, best)?, topic_cosine }.fits_poorly(self.scope.len()))
+        let by_requests = parts.learned - query.learned_per_keywords * parts.keywords;
+        Some(
+            fit::Best { parts, by_requests, cosine: cosine(searcher, vector, best)?, topic_cosine }
+                .fits_poorly(self.scope.len()),
+        )
     }
 
     fn prepare(&self, text: &str, ranker: Ranker) -> Query {
@@ -178,7 +182,7 @@ impl Job<'_> {
         if query.spelling.is_some() {
             finalists.extend(by_keywords);
         }
-        finalists.extend(query.named.iter().map(|(tool, _)| tool));
+        finalists.extend(query.named.keys());
         finalists.extend(query.learned.iter().filter(|(_, bonus)| **bonus > 0.0).map(|(tool, _)| tool));
         finalists
             .extend(query.examples.iter().flat_map(|like| like.nominees(self.searcher, &query.evidence, self.scope)));
@@ -198,9 +202,8 @@ impl Job<'_> {
         let is_deprecated =
             query.evidence.ranker() != Ranker::Overlap && self.searcher.segments[set].keywords.is_deprecated(position);
         let (keywords, meaning) = query.evidence.weigh(self.searcher, tool);
-        let naming = query.named.iter().filter(|(named, _)| *named == tool).map(|(_, naming)| *naming).max();
         Parts {
-            exact: naming.map_or(0.0, |naming| EXACT * (1.0 + f32::from(naming as u8))),
+            exact: query.named.get(&tool).map_or(0.0, |&naming| EXACT * (1.0 + f32::from(naming as u8))),
             keywords,
             meaning,
             app: self.app_bonus(query, tool),
@@ -222,21 +225,18 @@ impl Job<'_> {
     fn arrange(&self, mut hits: Vec<Hit>, folds: bool) -> Vec<Hit> {
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         let mut names = foldhash::HashSet::default();
-        let mut assured = 0;
-        let mut place = 0;
-        hits.sort_by_cached_key(|hit| {
-            let is_named = hit.parts.exact > 0.0;
-            let is_new_name = is_named && names.insert(self.searcher.catalog.tool(hit.tool).name().to_lowercase());
-            let is_assured = place == 0 || hit.leads || is_new_name;
-            assured += usize::from(is_assured);
-            place += 1;
-            (!is_assured, place)
-        });
+        let mut is_assured = |place: usize, hit: &Hit| {
+            let name = || self.searcher.catalog.tool(hit.tool).name().to_lowercase();
+            (hit.parts.exact > 0.0 && names.insert(name())) || place == 0 || hit.leads
+        };
+        let (assured, others): (Vec<_>, Vec<_>) =
+            hits.into_iter().enumerate().partition(|(place, hit)| is_assured(*place, hit));
+        let limit = self.limit.max(assured.len());
         let mut shown = Shown::default();
         let is_a_choice = |hit: &Hit| {
             shown.insert(self.searcher.catalog.tool(hit.tool)) || hit.leads || hit.parts.exact > 0.0 || !folds
         };
-        hits.into_iter().filter(is_a_choice).take(self.limit.max(assured)).collect()
+        assured.into_iter().chain(others).map(|(_, hit)| hit).filter(is_a_choice).take(limit).collect()
     }
 }
 

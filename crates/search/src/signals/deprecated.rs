@@ -13,6 +13,8 @@ pub(crate) const PENALTY: f32 = 0.5;
 /// What a tool calls itself, unlike a parameter or a field.
 const ITSELF: [&str; 9] = ["action", "api", "call", "endpoint", "method", "operation", "resource", "route", "tool"];
 const LINKS: [&str; 4] = ["been", "has", "is", "now"];
+/// How far before the word its subject is looked for.
+const CLAUSE_BYTES: usize = 100;
 
 pub(crate) fn is_deprecated(tool: Tool<'_>) -> bool {
     static STEMS: LazyLock<[Finder<'static>; 2]> = LazyLock::new(|| ["eprecat", "EPRECAT"].map(Finder::new));
@@ -26,7 +28,10 @@ pub(crate) fn is_deprecated(tool: Tool<'_>) -> bool {
 fn says_so(description: &str) -> bool {
     let text = description.to_lowercase();
     text.match_indices("deprecated").chain(text.match_indices("deprecation notice")).any(|(at, _)| {
-        let clause = text[..at].rsplit(['.', ';', ':', '(', '[', '\n']).next().unwrap_or_default();
+        let clause = text[text.ceil_char_boundary(at.saturating_sub(CLAUSE_BYTES))..at]
+            .rsplit(['.', ';', ':', '(', '[', '\n'])
+            .next()
+            .unwrap_or_default();
         words::split(clause).filter(|word| !LINKS.contains(word)).last().is_none_or(|word| ITSELF.contains(&word))
     })
 }

@@ -1,5 +1,7 @@
 //! Does the request give a tool's exact id or name?
 
+use foldhash::HashMap;
+use itertools::Itertools;
 use toolcrib_catalog::{Catalog, ToolIndex};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -28,7 +30,12 @@ impl ExactNames {
     }
 
     /// The tools that the whole query names, or else those that its identifiers name.
-    pub fn named(&self, catalog: &Catalog, query: &str, scope: &Scope) -> Vec<(ToolIndex, Naming)> {
+    pub fn named(&self, catalog: &Catalog, query: &str, scope: &Scope) -> HashMap<ToolIndex, Naming> {
+        // Of several namings of a tool, the last is kept.
+        self.namings(catalog, query, scope).into_iter().sorted_unstable_by_key(|&(_, naming)| naming).collect()
+    }
+
+    fn namings(&self, catalog: &Catalog, query: &str, scope: &Scope) -> Vec<(ToolIndex, Naming)> {
         let lookup = |text: &str| -> Vec<(ToolIndex, Naming)> {
             let key = key(text);
             let by_name = self.0[self.0.partition_point(|&(other, _)| other < key)..]
@@ -53,6 +60,7 @@ impl ExactNames {
         let tokens: Vec<_> = tokens
             .map(|token| token.trim_end_matches(['.', '?', '!', ':']))
             .filter(|token| !token.is_empty())
+            .unique()
             .collect();
         let found: Vec<_> = tokens.iter().map(|token| lookup(token)).collect();
         let is_list_of_names =

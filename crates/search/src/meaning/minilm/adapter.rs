@@ -8,6 +8,8 @@ use half::f16;
 use rayon::prelude::*;
 
 pub(crate) const ADAPTER: &[u8] = include_bytes!("../../../adapter/minilm-tools.bin");
+/// As in the model itself. Without VNNI, x86 adds two products in 16 bits, which larger weights could overflow.
+const MAX_WEIGHT: f32 = 64.0;
 
 /// Adapts `onnx/model_quantized.onnx` of the default encoder to tools. The offsets hold for that one file, so its
 /// checksum must have been checked. `None` if it is too short to be that file.
@@ -38,5 +40,7 @@ fn add_product(row: &mut [i8], a: &[f32], b: &[f32]) {
     for (factor, b_row) in a.iter().zip(b.chunks_exact(row.len())) {
         sums.iter_mut().zip(b_row).for_each(|(sum, value)| *sum += factor * value);
     }
-    row.iter_mut().zip(sums).for_each(|(weight, sum)| *weight = sum.round_ties_even().clamp(-127.0, 127.0) as i8);
+    row.iter_mut()
+        .zip(sums)
+        .for_each(|(weight, sum)| *weight = sum.round_ties_even().clamp(-MAX_WEIGHT, MAX_WEIGHT) as i8);
 }

@@ -4,6 +4,7 @@ use rten_simd::SimdUnaryOp;
 use rten_vecmath::Exp;
 
 use super::WIDTH;
+use crate::meaning::local::MAX_TOKENS;
 
 const HEADS: usize = 12;
 const HEAD: usize = WIDTH / HEADS;
@@ -51,7 +52,7 @@ fn mix_text(tokens: &[Token], mixed: &mut [[Head; HEADS]]) {
         }
         Exp {}.map_mut(scores.as_flattened_mut());
         for (mixed, weights) in mixed.iter_mut().zip(scores.chunks_exact(blocks)) {
-            let share = weighted_sum([0.0; LANES], &[1.0; HEAD], weights.iter()).iter().sum::<f32>().recip();
+            let share = weighted_sum([0.0; LANES], &[1.0; MAX_TOKENS], weights.iter()).iter().sum::<f32>().recip();
             let values = tokens.iter().map(|[.., value]| &value[head]);
             mixed[head] = weighted_sum([0.0; HEAD], weights.as_flattened(), values);
             mixed[head].iter_mut().for_each(|value| *value *= share);

@@ -59,13 +59,15 @@ pub struct Ranking {
     pub unknown_apps: Vec<String>,
     /// Probably no tool in scope does what any of the queries asks. The hits are then only the nearest tools.
     pub nothing_fits: bool,
+    pub(crate) keyword_weight: f32,
 }
 
 impl Ranking {
     /// How a hit was weighed, for [`Lessons::add`]. `None` for another tool, or if meaning played no part.
     pub fn weighing(&self, tool: ToolIndex) -> Option<Weighing> {
         let Hit { score, parts, .. } = self.hits.iter().find(|hit| hit.tool == tool)?;
-        (self.ranker == Ranker::Hybrid).then_some([parts.keywords, score - parts.keywords - parts.learned])
+        (self.ranker == Ranker::Hybrid)
+            .then_some([parts.keywords / self.keyword_weight, score - parts.keywords - parts.learned])
     }
 }
 

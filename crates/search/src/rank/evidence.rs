@@ -30,6 +30,8 @@ pub(crate) struct Evidence {
     meaning: Option<(Quantised, Spread)>,
     /// The rarity of a word that one tool has.
     rarest: f32,
+    /// Of keywords beside meaning, against their usual weight.
+    keyword_weight: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -62,7 +64,7 @@ impl Spread {
 }
 
 impl Evidence {
-    pub fn gather(searcher: &Searcher, query: &str, scope: &Scope, ranker: Ranker) -> Self {
+    pub fn gather(searcher: &Searcher, query: &str, scope: &Scope, ranker: Ranker, keyword_weight: f32) -> Self {
         let rarest = keyword::rarity(1, searcher.catalog.len().max(1));
         if ranker == Ranker::Overlap {
             return Self {
@@ -70,12 +72,19 @@ impl Evidence {
                 keyword_spread: None,
                 meaning: None,
                 rarest,
+                keyword_weight,
             };
         }
         let meaning = if ranker == Ranker::Hybrid { meaning(searcher, query, scope) } else { None };
         let keyword_scores =
             keyword_scores(searcher, query, scope, if meaning.is_some() { Role::BesideMeaning } else { Role::Alone });
-        Self { keyword_spread: Some(Spread::of(&keyword_scores, scope.len())), keyword_scores, meaning, rarest }
+        Self {
+            keyword_spread: Some(Spread::of(&keyword_scores, scope.len())),
+            keyword_scores,
+            meaning,
+            rarest,
+            keyword_weight,
+        }
     }
 
     pub fn ranker(&self) -> Ranker {
@@ -98,7 +107,7 @@ impl Evidence {
         let Some((query, spread)) = &self.meaning else { return (standard, 0.0) };
         // A tool that is not yet embedded is taken to be as near in meaning as in words, within reason.
         let meaning = cosine(searcher, query, tool).map_or(standard.min(4.0), |cosine| spread.standardise(cosine));
-        (PER_RAREST_WORD * score / self.rarest, OF_TOOL * meaning)
+        (self.keyword_weight * PER_RAREST_WORD * score / self.rarest, OF_TOOL * meaning)
     }
 
     /// What an app's tools gain for being, as a whole, on the query's topic.

@@ -19,8 +19,6 @@ const TELLING_LESSON: f32 = 1.5;
 /// A query's best hit.
 pub(super) struct Best<'a> {
     pub parts: &'a Parts,
-    /// What it has gained from earlier requests like this one.
-    pub by_requests: f32,
     pub cosine: f32,
     pub topic_cosine: f32,
 }
@@ -28,9 +26,9 @@ pub(super) struct Best<'a> {
 impl Best<'_> {
     /// Whether it is probably not for the job, although it is the best of this many tools.
     pub fn fits_poorly(&self, tools: usize) -> bool {
-        let Parts { exact, spelt_out, keywords, .. } = *self.parts;
+        let Parts { exact, spelt_out, learned, keywords, .. } = *self.parts;
         let fit = self.cosine + OF_TOPIC_COSINE * self.topic_cosine + OF_KEYWORDS * keywords.min(MAX_KEYWORDS);
         let bar = HIGHEST_BAR.min(BAR_FOR_ONE_TOOL + PER_LOG_OF_TOOLS * (tools as f32).ln());
-        exact == 0.0 && spelt_out == 0.0 && self.by_requests < TELLING_LESSON && fit < bar
+        exact == 0.0 && spelt_out == 0.0 && learned < TELLING_LESSON && fit < bar
     }
 }

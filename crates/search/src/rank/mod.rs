@@ -50,7 +50,6 @@ pub struct Parts {
     /// The request spells out a name with numbers in it.
     pub spelt_out: f32,
     /// How like this one the requests are that have led to the tool before, or were written as its examples.
-    /// Also what earlier calls have added to the weight of keywords, or taken from it.
     pub learned: f32,
 }
 
@@ -106,7 +105,6 @@ struct Query {
     mentioned_apps: foldhash::HashMap<usize, f32>,
     spelling: Option<Spelling>,
     learned: foldhash::HashMap<ToolIndex, f32>,
-    learned_per_keywords: f32,
     examples: Option<Resemblance>,
 }
 
@@ -135,7 +133,12 @@ impl Job<'_> {
             ranker: used,
             unknown_apps: Vec::new(),
             nothing_fits,
+            keyword_weight: self.keyword_weight(),
         }
+    }
+
+    fn keyword_weight(&self) -> f32 {
+        self.lessons.map_or(1.0, Lessons::keyword_weight)
     }
 
     /// `None` where there is no telling.
@@ -144,27 +147,20 @@ impl Job<'_> {
         searcher.encoder().filter(|encoder| encoder.is_adapted)?;
         let (vector, _) = query.evidence.vector()?;
         let topic_cosine = searcher.topics.cosine(searcher, vector, searcher.catalog.app_of(best))?;
-        let by_requests = parts.learned - query.learned_per_keywords * parts.keywords;
-        Some(
-            fit::Best { parts, by_requests, cosine: cosine(searcher, vector, best)?, topic_cosine }
-                .fits_poorly(self.scope.len()),
-        )
+        let parts = &Parts { keywords: parts.keywords / self.keyword_weight(), ..*parts };
+        Some(fit::Best { parts, cosine: cosine(searcher, vector, best)?, topic_cosine }.fits_poorly(self.scope.len()))
     }
 
     fn prepare(&self, text: &str, ranker: Ranker) -> Query {
         let named = self.searcher.names().0.named(&self.searcher.catalog, text, self.scope);
         let text = format!("{} {text}", self.context);
-        let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker);
+        let evidence = Evidence::gather(self.searcher, text.trim(), self.scope, ranker, self.keyword_weight());
         // The baseline stays plain.
         let text = if ranker == Ranker::Overlap { "" } else { &text };
 
         let learned = self.lessons.map(|lessons| lessons.bonuses(self.searcher, text, &evidence, self.scope));
         Query {
             learned: learned.unwrap_or_default(),
-            learned_per_keywords: self
-                .lessons
-                .filter(|_| evidence.vector().is_some())
-                .map_or(0.0, Lessons::per_keywords),
             examples: Resemblance::of(self.searcher, text, &evidence, self.scope),
             evidence,
             named,
@@ -211,7 +207,6 @@ impl Job<'_> {
             deprecated: if is_deprecated { -deprecated::PENALTY } else { 0.0 },
             spelt_out: query.spelling.as_ref().map_or(0.0, |spelling| spelling.bonus(name)),
             learned: query.learned.get(&tool).copied().unwrap_or_default()
-                + query.learned_per_keywords * keywords
                 + query
                     .examples
                     .as_ref()

@@ -92,9 +92,9 @@ impl Lessons {
         vector.and_then(Quantised::from_bytes).into_iter().for_each(|vector| taught.add(vector));
     }
 
-    /// What every tool gains or loses for each unit of its keyword part, beside meaning.
-    pub(crate) fn per_keywords(&self) -> f32 {
-        self.trust.share()
+    /// How much keywords should weigh beside meaning, against their usual weight.
+    pub(crate) fn keyword_weight(&self) -> f32 {
+        1.0 + self.trust.share()
     }
 
     /// What each used tool in scope gains or loses.

@@ -4,7 +4,7 @@
 //! may have favoured that hit over the others, or one of them over it. Unlike a lesson about one tool, this holds for
 //! tools that were never used.
 
-/// A hit's keyword part, and the rest of its score without what was learned.
+/// A hit's keyword part and the rest of its score, both as they would be with nothing learned.
 pub type Weighing = [f32; 2];
 
 /// What may be added to the keyword part, as a share of it.

@@ -149,3 +149,23 @@ fn the_most_used_tools_are_listed_from_the_next_day_on() {
     assert!(listed_once_used(0).is_empty());
     assert_eq!(listed_once_used(1), ["app__count"]);
 }
+
+#[test]
+fn which_hits_are_called_changes_the_weight_of_keywords_for_a_tool_never_used() {
+    let keywords_after_counting_for = |request: Option<&str>| {
+        let workspace = Workspace::with_encoder();
+        assert!(workspace.run(&["index", "--example"]).is_success);
+        let mut mcp = crate::support::Mcp::spawn(&mut workspace.toolcrib(&["serve", "--example"]));
+        for request in request.iter().cycle().take(5) {
+            mcp.find(request);
+            mcp.dispatch("text__count_words", json!({"text": "a b"}));
+        }
+        mcp.close();
+        let found = workspace.run(&["search", "--example", "--json", "--explain", "convert units"]).json();
+        assert_eq!(found["hits"][0]["id"], "numbers__convert_units");
+        found["hits"][0]["parts"]["keywords"].as_f64().unwrap()
+    };
+    let usual = keywords_after_counting_for(None);
+    assert!(keywords_after_counting_for(Some("ten stone is how heavy, in words and characters")) > 1.1 * usual);
+    assert!(keywords_after_counting_for(Some("how long is my essay about units")) < 0.9 * usual);
+}

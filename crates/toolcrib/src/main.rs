@@ -10,10 +10,6 @@ mod http;
 mod mcp;
 mod records;
 
-/// ARCHITECTURE.md has its gain and its price.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -118,6 +118,19 @@ def unpack(adapter: bytes) -> dict[int, tuple[Floats, Floats]]:
     return deltas
 
 
+def blend(base: Base, shares: list[tuple[bytes, float]], rank: int) -> bytes:
+    """The adapter of this rank that is nearest to a weighted sum of adapters."""
+    parts = [(unpack(adapter), share) for adapter, share in shares]
+    deltas = []
+    for matrix in base.matrices.values():
+        a = np.concatenate([share * part[matrix.offset][0] for part, share in parts], axis=1)
+        b = np.concatenate([part[matrix.offset][1] for part, _ in parts]) * matrix.scale
+        basis, triangle = np.linalg.qr(a)
+        left, sizes, right = np.linalg.svd(triangle @ b, full_matrices=False)
+        deltas.append((matrix, basis @ left[:, :rank], sizes[:rank, None] * right[:rank]))
+    return pack(deltas)
+
+
 def patch(model: bytes, adapter: bytes, strength: float = 1.0) -> bytes:
     """Applies an adapter as toolcrib does."""
     patched = bytearray(model)

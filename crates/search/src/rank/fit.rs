@@ -12,7 +12,7 @@ const MAX_KEYWORDS: f32 = 2.0;
 const BAR_FOR_ONE_TOOL: f32 = 0.244;
 const PER_LOG_OF_TOOLS: f32 = 0.033;
 /// Right tools come no nearer in a larger catalog, and a higher bar would doubt more than one in twenty of them.
-const HIGHEST_BAR: f32 = 0.526;
+const HIGHEST_BAR: f32 = 0.508;
 /// A request that earlier use lifts by this much has been met before, whatever the tool's own text says.
 const TELLING_LESSON: f32 = 1.5;
 

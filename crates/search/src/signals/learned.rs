@@ -14,22 +14,22 @@ use crate::{Encoder, Scope, Searcher};
 // Chosen on the tuning part of `bench/run learning`. Gains are in standard deviations of the mixed score.
 /// Requests are more like each other than like any description, so a moved vector is nearer to all of them. This much
 /// is taken off, or used tools would crowd out those never used.
-const NEARER_TO_ALL: f32 = 0.062;
-const OF_OLD_COSINE: f32 = 1.25;
-const PER_DEVIATION: f32 = 0.71;
+const NEARER_TO_ALL: f32 = 0.066;
+const OF_OLD_COSINE: f32 = 1.14;
+const PER_DEVIATION: f32 = 0.81;
 /// The words of past requests in part replace those of the description.
-const FOR_ALL_WORDS: f32 = 0.75;
-const OF_KEYWORDS: f32 = 0.1;
+const FOR_ALL_WORDS: f32 = 0.55;
+const OF_KEYWORDS: f32 = 0.15;
 const MAX_KEYWORDS: f32 = 2.0;
 /// The mean of varied requests is short, and says more than that of one request or of near copies.
-const PER_VARIETY: f32 = 2.55;
-const FOR_BEING_USED: f32 = 0.15;
+const PER_VARIETY: f32 = 2.5;
+const FOR_BEING_USED: f32 = 0.06;
 /// Above this cosine, one past request says more than its share of their mean.
 const ALIKE: f32 = 0.6;
-const PER_ALIKE: f32 = 2.7;
+const PER_ALIKE: f32 = 2.8;
 const MAX_GAIN: f32 = 5.2;
 /// For a request unlike all those of a tool, once it has `TELLING_LESSONS` of them.
-const MAX_LOSS: f32 = 0.45;
+const MAX_LOSS: f32 = 0.6;
 const TELLING_LESSONS: usize = 3;
 /// Above this cosine a request is a repeat, and its gain may go higher.
 const REPEAT: f32 = 0.85;

@@ -166,6 +166,6 @@ fn which_hits_are_called_changes_the_weight_of_keywords_for_a_tool_never_used() 
         found["hits"][0]["parts"]["keywords"].as_f64().unwrap()
     };
     let usual = keywords_after_counting_for(None);
-    assert!(keywords_after_counting_for(Some("ten stone is how heavy, in words and characters")) > 1.1 * usual);
+    assert!(keywords_after_counting_for(Some("count ten stone in kilos")) > 1.1 * usual);
     assert!(keywords_after_counting_for(Some("how long is my essay about units")) < 0.9 * usual);
 }

@@ -58,9 +58,7 @@ fn finds_and_calls_real_tools(sdk: &str) {
             assert_eq!(results[3]["id"], "git__git_status");
             assert_contains(&text(&results[3]["result"]), &["On branch trunk"]);
             // A near tie with `git_commit`, which docs/accuracy.md records as a miss.
-            let remembering = text(&results[4]);
-            assert!(["1. memory__", "2. memory__"].iter().any(|hit| remembering.contains(hit)), "{remembering}");
-            assert_contains(&remembering, &["memory__create_entities("]);
+            assert_contains(&text(&results[4]), &["1. memory__", "memory__create_entities("]);
             assert_contains(&workspace.read("memory.jsonl"), &[&name, "works at Acme"]);
         }
     }

@@ -153,3 +153,26 @@ fn a_stray_number_does_not_spell_out_a_name() {
     };
     assert!(bonus("hold a table for 7 people") == 0.0 && bonus("hold a table with dining 7") > 0.0);
 }
+
+#[test]
+fn the_default_encoders_own_forward_pass_agrees_with_its_onnx_graph() {
+    let workspace = Workspace::with_encoder();
+    // With a doc string the file is no longer known by its checksum, and so is run as any other encoder is.
+    workspace.copy_encoder("graph", b"\x32\x01x");
+    let catalog = workspace.catalog(pairs(&["dropbox", "circleci"]).into_iter().map(|(tool, _)| tool));
+    let meanings = |settings: &str, query: &str| -> std::collections::BTreeMap<String, f64> {
+        let config = workspace.write("own.toml", format!("[search]\n{settings}"));
+        let command = ["search", "--json", "--explain", "-n", "64", "--config", &config, "--catalog", &catalog, query];
+        let found = workspace.run(&command).json();
+        assert_eq!(found["ranker"], "hybrid");
+        let meaning = |hit: &Value| (hit["id"].to_string(), hit["parts"]["meaning"].as_f64().unwrap());
+        found["hits"].as_array().unwrap().iter().map(meaning).collect()
+    };
+    for query in ["files".into(), "why did the build of my branch fail last night, and who broke it? ".repeat(9)] {
+        let (own, graph) = (meanings("adapt = false", &query), meanings("encoder = './graph'", &query));
+        let gaps: Vec<_> = own.iter().map(|(id, meaning)| (meaning - graph[id]).abs()).collect();
+        // The part's deviation is 0.66, and the two quantise differently.
+        let mean_gap = gaps.iter().sum::<f64>() / gaps.len() as f64;
+        assert!(gaps.len() > 15 && mean_gap > 0.0 && mean_gap < 0.1, "{gaps:?}");
+    }
+}

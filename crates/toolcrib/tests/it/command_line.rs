@@ -81,10 +81,7 @@ fn a_large_new_catalog_is_searched_by_keywords_while_it_is_embedded() {
 #[test]
 fn another_encoder_can_be_named_by_folder() {
     let workspace = Workspace::with_encoder();
-    let models = toolcrib_config::Folders::from_environment().models;
-    let snapshot = models.join("models--Xenova--all-MiniLM-L6-v2/snapshots/751bff37182d3f1213fa05d7196b954e230abad9");
-    workspace.write("model/tokenizer.json", std::fs::read(snapshot.join("tokenizer.json")).unwrap());
-    workspace.write("model/model.onnx", std::fs::read(snapshot.join("onnx/model_quantized.onnx")).unwrap());
+    workspace.copy_encoder("model", &[]);
     workspace.write("toolcrib.toml", "[search]\nencoder = './model'\ntool_prefix = 'passage: '");
     assert_contains(&workspace.run(&["index", "--example"]).stdout, &["(8 newly embedded)"]);
     let mut own = workspace.toolcrib(&["index", "--example", "--config", "toolcrib.toml"]);

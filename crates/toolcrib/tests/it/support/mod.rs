@@ -70,6 +70,16 @@ impl Workspace {
         Self::new()
     }
 
+    /// Copies the default encoder into a folder, with these bytes at the end of its ONNX file.
+    pub fn copy_encoder(&self, folder: &str, appended: &[u8]) {
+        let models = toolcrib_config::Folders::from_environment().models;
+        let snapshot =
+            models.join("models--Xenova--all-MiniLM-L6-v2/snapshots/751bff37182d3f1213fa05d7196b954e230abad9");
+        let read = |file: &str| std::fs::read(snapshot.join(file)).unwrap();
+        self.write(&format!("{folder}/tokenizer.json"), read("tokenizer.json"));
+        self.write(&format!("{folder}/model.onnx"), [&read("onnx/model_quantized.onnx"), appended].concat());
+    }
+
     pub fn path(&self, name: &str) -> String {
         self.0.path().canonicalize().unwrap().join(name).display().to_string()
     }

@@ -8,7 +8,7 @@ use toolcrib_catalog::Tool;
 use crate::words;
 
 /// In standard deviations of the mixed score: enough to fall behind a live twin, and not behind a tool for another job.
-pub(crate) const PENALTY: f32 = 0.5;
+pub(crate) const PENALTY: f32 = 0.7;
 
 /// What a tool calls itself, unlike a parameter or a field.
 const ITSELF: [&str; 9] = ["action", "api", "call", "endpoint", "method", "operation", "resource", "route", "tool"];

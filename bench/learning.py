@@ -3,13 +3,13 @@
 import argparse
 import json
 import random
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 
-from common import Json, Toolcrib, encode, lines, require, table
+from accuracy import evaluate
+from common import Json, Toolcrib, encode, lines, require, scratch_folder, table, write_lines
 
 SEED = 1
 USES = 3
@@ -56,15 +56,14 @@ def splits(queries: Path, is_tuning: bool) -> Iterator[tuple[list[Json], list[Js
 
 def before_and_after(toolcrib: Toolcrib, folder: Path, split: tuple[list[Json], list[Json]]) -> list[Json]:
     """Each report's scores by group."""
-    with tempfile.TemporaryDirectory() as scratch:
-        learned, scored = Path(scratch, "learned.jsonl"), Path(scratch, "scored.jsonl")
-        for path, part in zip((learned, scored), split, strict=True):
-            require(part, f"no tool in {folder} has more than {USES} queries")
-            path.write_text("".join(f"{encode(line)}\n" for line in part))
-        inputs: list[str | Path] = ["--catalog", folder / "tools.jsonl", "--queries", scored]
-        command = ["eval", "--json", "--no-baseline", *inputs]
-        reports = [json.loads(toolcrib.run(*command)), json.loads(toolcrib.run(*command, "--learn", learned))]
-    require(all(report["ranker"] == "hybrid" for report in reports), "eval did not use the hybrid ranker")
+    require(all(split), f"no tool in {folder} has more than {USES} queries")
+    with scratch_folder() as scratch:
+        learned, scored = (
+            write_lines(scratch / "learned.jsonl", split[0]),
+            write_lines(scratch / "scored.jsonl", split[1]),
+        )
+        inputs: list[str | Path] = ["--no-baseline", "--catalog", folder / "tools.jsonl", "--queries", scored]
+        reports = [evaluate(toolcrib, "hybrid", *inputs), evaluate(toolcrib, "hybrid", *inputs, "--learn", learned)]
     require(set(reports[0]["subsets"]) == set(GROUPS), f"{folder} has too few tools to leave some never used")
     return [report["subsets"] for report in reports]
 

@@ -1,4 +1,4 @@
-"""Gives a large catalog random vectors, where the encoder would take half an hour. They serve for timing only.
+"""Gives a large catalog random vectors, where the encoder would take a quarter of an hour. They are only timed.
 
 toolcrib fetches them as from an embeddings endpoint, and its file of them then takes the place of the default
 encoder's. So the cache's format stays toolcrib's own business, and queries still go through the real encoder.

@@ -162,7 +162,7 @@ impl Encoder {
 
     fn checked(&self, vector: Vec<f32>) -> Result<Vec<f32>, EncoderError> {
         if vector.len() != self.dimensions || vector.iter().any(|value| !value.is_finite()) {
-            return Err(EncoderError::Unsuitable(format!("it gave other than {} finite numbers", self.dimensions)));
+            return Err(EncoderError::unsuitable(format!("it gave other than {} finite numbers", self.dimensions)));
         }
         Ok(normalised(vector))
     }

@@ -20,7 +20,6 @@ const STRAY: f32 = 0.02;
 #[derive(Default)]
 pub(super) struct Trust {
     likelihoods: [[f32; SHARPNESSES.len()]; SHARES.len()],
-    share: f32,
 }
 
 impl Trust {
@@ -37,18 +36,16 @@ impl Trust {
             }
         }
         self.likelihoods.as_flattened_mut().iter_mut().for_each(|likelihood| *likelihood -= highest);
+    }
 
-        // The share is the mean under a normal prior, less that of the prior alone, since the grid is not symmetrical.
+    /// The mean under a normal prior, less that of the prior alone, since the grid is not symmetrical.
+    pub fn share(&self) -> f32 {
         let mean = |evidence: &dyn Fn(usize) -> f32| {
             let weights: [_; SHARES.len()] =
                 std::array::from_fn(|at| evidence(at) * (-0.5 * (SHARES[at] / USUAL_SHARE).powi(2)).exp());
             weights.iter().zip(SHARES).map(|(weight, share)| weight * share).sum::<f32>() / weights.iter().sum::<f32>()
         };
-        self.share = mean(&|at| self.likelihoods[at].iter().map(|likelihood| likelihood.exp()).sum()) - mean(&|_| 1.0);
-    }
-
-    pub fn share(&self) -> f32 {
-        self.share
+        mean(&|at| self.likelihoods[at].iter().map(|likelihood| likelihood.exp()).sum()) - mean(&|_| 1.0)
     }
 }
 

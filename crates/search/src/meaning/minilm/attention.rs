@@ -1,4 +1,4 @@
-//! Self-attention. Its matrices are so small that packing them for a library's product would take longer than this.
+//! Self-attention. Its matrices are so small that packing them for a library's product takes as long as the product.
 
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Exp;
